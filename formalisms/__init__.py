@@ -1,0 +1,1 @@
+"""The mathematics of weighted and indexed grammars: no parsing of text, no files, no printing."""

@@ -1,0 +1,1 @@
+"""Symbols, trees and errors that every formalism shares."""

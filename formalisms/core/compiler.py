@@ -1,0 +1,75 @@
+"""The decorators that compile hot loops with numba.
+
+Kernels allocate nothing and raise nothing: they take arrays and return numbers. So they run without the GIL
+and without numba's runtime, which is also what lets a cached one load in milliseconds.
+"""
+
+import inspect
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.caching import FunctionCache
+
+from formalisms.core import hashing
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("wrig").info(
+        "compiling; this takes some seconds, and the result is kept for later runs"
+    )
+
+
+def _source_files(function: Callable[..., Any]) -> set[str]:
+    """Return the files of a function and of all the compiled functions that it may call."""
+    files, pending = set(), [function]
+    for caller in pending:
+        if (file := inspect.getfile(caller)) not in files:
+            files.add(file)
+            pending += [value.py_func for value in caller.__globals__.values() if hasattr(value, "py_func")]
+    return files | {__file__}
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, made to notice edits to callees in other files, and to load without the compiler."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        sources = b"".join(Path(file).read_bytes() for file in sorted(_source_files(self._py_func)))
+        return super()._index_key(signature, codegen), blake2b(sources).hexdigest()
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        # The inherited method first imports all of numba's typing tables, which takes half a second.
+        if (found := self._load_overload(signature, target_context)) is None:
+            _announce()
+        return found
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk costs the next run its head start, and nothing else.
+            super().save_overload(signature, data)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls, and keep the result on disk if any cache folder is writable."""
+    compiled = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(_Function, compiled)
+
+
+def helper(function: _Function, **options: Any) -> _Function:
+    """Compile a function that only kernels call."""
+    return cast(_Function, njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, **options)(function))
+
+
+mix = helper(hashing.mix)
+below = helper(hashing.below)
+unit = helper(hashing.unit)

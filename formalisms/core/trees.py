@@ -1,0 +1,95 @@
+"""Trees of any depth: nothing here recurses."""
+
+import re
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+from attrs import frozen
+
+from formalisms.core.symbols import Nonterminal
+
+Label = TypeVar("Label")
+
+_UNSAFE_IN_BRACKETS = re.compile(r"[\s()\x00-\x1f]")
+_BRACKET_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", " ": "␣"}
+
+
+def bracket_safe(text: str) -> str:
+    """Spell a label or token so that a reader of Penn brackets sees one atom."""
+    return _UNSAFE_IN_BRACKETS.sub(
+        lambda found: _BRACKET_SPELLINGS.get(found[0]) or found[0].encode("unicode_escape").decode(), text
+    )
+
+
+@frozen(eq=False, repr=False)
+class Tree(Generic[Label]):
+    """A labelled node over subtrees and tokens. `str` gives Penn brackets."""
+
+    label: Label
+    children: tuple["Tree[Label] | str", ...] = ()
+
+    def _events(self) -> Iterator["Tree[Label] | str | None"]:
+        """Yield each node as it opens, each token, and None as a node closes."""
+        pending: list[Tree[Label] | str | None] = [self]
+        while pending:
+            item = pending.pop()
+            yield item
+            if isinstance(item, Tree):
+                pending.append(None)
+                pending.extend(reversed(item.children))
+
+    def subtrees(self) -> Iterator["Tree[Label]"]:
+        """Yield this tree and all below it, in preorder."""
+        return (item for item in self._events() if isinstance(item, Tree))
+
+    def leaves(self) -> tuple[str, ...]:
+        return tuple(item for item in self._events() if isinstance(item, str))
+
+    def _shape(self) -> tuple[object, ...]:
+        return tuple((item.label,) if isinstance(item, Tree) else item for item in self._events())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and self._shape() == other._shape()
+
+    def __hash__(self) -> int:
+        return hash(self._shape())
+
+    def __str__(self) -> str:
+        parts = []
+        for item in self._events():
+            if isinstance(item, Tree):
+                parts.append(f" ({bracket_safe(str(item.label))}{'' if item.children else ' '}")
+            else:
+                parts.append(")" if item is None else " " + bracket_safe(item))
+        return "".join(parts)[1:]
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+
+@frozen
+class Step:
+    """A node of a derivation: a ground nonterminal and what rewrote it."""
+
+    nonterminal: Nonterminal
+    rule: int | None
+    """The rule's position in the grammar's `rules`, or None for the voicebox."""
+
+    def __str__(self) -> str:
+        indices = ",".join(map(str, self.nonterminal.indices))
+        number = "" if self.rule is None else f"#{self.rule + 1}"
+        return f"{self.nonterminal.name}{f'[{indices}]' if indices else ''}{number}"
+
+
+@frozen
+class Derivation:
+    """A tree of steps, in surface order, and its natural log-probability.
+
+    The log-probability is None while Pitman-Yor state is live, since it then depends on earlier sentences.
+    """
+
+    steps: Tree[Step]
+    log_probability: float | None
+
+    def __str__(self) -> str:
+        return str(self.steps)

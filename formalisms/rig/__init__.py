@@ -1,0 +1,1 @@
+"""Weighted random-access indexed grammars (Hopkins 2022)."""

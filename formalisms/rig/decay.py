@@ -1,0 +1,22 @@
+"""Depth as a hidden finite index."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+
+from formalisms.core.numbers import log
+from formalisms.rig.rules import Rule
+
+MAX_DECAY_DEPTH = 4096
+
+
+def deepest(decay: Fraction) -> int:
+    """Return ceil(-53 / log2 F): the depth at which a decay F below 1 has spent a double's precision."""
+    bits = -math.log2(decay) if decay > 1e-300 else -log(decay) / math.log(2)
+    return math.ceil(53 / max(bits, 1e-18))
+
+
+def depth_limit(rules: Iterable[Rule]) -> int:
+    """Return the depth D beyond which no weight changes: 0 if nothing decays."""
+    decays = [rule.decay for rule in rules if rule.decay != 1]
+    return deepest(max(decays)) if decays else 0

@@ -1,0 +1,208 @@
+"""Random-access indexed grammars, plain and weighted (Hopkins 2022)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Literal, Self
+
+import numpy as np
+from attrs import Factory, evolve, field, frozen
+
+from formalisms.core.errors import Fault, GrammarError, OptionError, Place, WrigError, suggestion
+from formalisms.core.hashing import GOLDEN, digest, mix
+from formalisms.core.symbols import Index, Key, Nonterminal, Signature, Term
+from formalisms.rig.distributions import (
+    Categorical,
+    DistributionTable,
+    Fixed,
+    Once,
+    Picker,
+    PitmanYor,
+    Row,
+    Uniform,
+    Zipf,
+)
+from formalisms.rig.patterns import Pattern, PatternIndex
+from formalisms.rig.rules import Rule
+from formalisms.rig.substitution import (
+    Substitution,
+    ground_rules,
+    match,
+    name_wildcards,
+    substitute,
+    substitute_rule,
+    total_substitutions,
+)
+from formalisms.rig.voicebox import Speaker, Stems, Voice
+
+
+def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    return tuple(rules)
+
+
+def _rows(
+    rows: Iterable[Row] | Mapping[Key, Uniform | Categorical | Zipf | PitmanYor | Once],
+) -> tuple[Row, ...]:
+    return tuple(Row(*entry) for entry in rows.items()) if isinstance(rows, Mapping) else tuple(rows)
+
+
+def _voices(voices: Iterable[Voice]) -> tuple[Voice, ...]:
+    return tuple(voices)
+
+
+def _sequence(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(names)
+
+
+def _names(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(names)
+
+
+def _first_lhs(grammar: "RIG") -> Nonterminal:
+    if not grammar.rules:
+        raise GrammarError(Fault("no-rules", "the grammar has no rules", "give it a rule"))
+    return grammar.rules[0].lhs
+
+
+@frozen
+class RIG:
+    """Indexed rules and a start symbol. Over a finite index set, this is a context-free grammar."""
+
+    rules: tuple[Rule, ...] = field(converter=_rules)
+    start: Nonterminal = field(default=Factory(_first_lhs, takes_self=True), kw_only=True)
+
+    def ground_rules(self, indices: Iterable[Index]) -> Iterator[Rule]:
+        """Yield the ground rule of each rule and each total substitution over the index set."""
+        indices = tuple(indices)
+        for rule in self.rules:
+            yield from ground_rules(rule, indices)
+
+    def matching(self, nonterminal: Nonterminal) -> Iterator[tuple[Rule, Substitution]]:
+        """Yield each rule whose left side matches a ground nonterminal, with its y-variables' values."""
+        for rule in self.rules:
+            if (found := match(rule.lhs, nonterminal)) is not None:
+                yield rule, found
+
+
+@frozen
+class WRIG(RIG):
+    """A RIG with weights, a distribution table and a voicebox: one distribution over derivations."""
+
+    distributions: tuple[Row, ...] = field(default=(), converter=_rows)
+    weights: Literal["relative", "absolute"] = field(default="relative", kw_only=True)
+    features: Mapping[str, Sequence[str]] = field(factory=dict, kw_only=True, hash=False)
+    voices: tuple[Voice, ...] = field(default=(), converter=_voices, kw_only=True)
+    stems: Mapping[str, Stems] = field(factory=dict, kw_only=True, hash=False)
+    speaker: Speaker | None = field(default=None, kw_only=True)
+    """Voices, in place of the voice rows, every ground nonterminal that no rule matches."""
+    lexicon: int = field(default=0, kw_only=True)
+    switches: tuple[str, ...] = field(default=(), converter=_sequence, kw_only=True)
+    """Switches that are declared, besides those that rules name."""
+    on: frozenset[str] = field(default=frozenset(), converter=_names, kw_only=True)
+
+    @cached_property
+    def table(self) -> DistributionTable:
+        return DistributionTable(self.distributions)
+
+    @cached_property
+    def voice_index(self) -> dict[Signature, PatternIndex]:
+        patterns: dict[Signature, list[tuple[int, Pattern]]] = {}
+        for number, voice in enumerate(self.voices):
+            patterns.setdefault(voice.pattern.signature, []).append((number, voice.pattern.indices))
+        return {signature: PatternIndex(rows) for signature, rows in patterns.items()}
+
+    @cached_property
+    def feature_of(self) -> dict[str, str]:
+        """The feature that each value belongs to."""
+        return {value: name for name, values in self.features.items() for value in values}
+
+    @cached_property
+    def _codes(self) -> dict[Term, int]:
+        return {value: k for values in self.features.values() for k, value in enumerate(values)}
+
+    @cached_property
+    def _pickers(self) -> dict[Fixed, Picker]:
+        return {}
+
+    def code(self, index: Term) -> int:
+        """Return the number that stands for an index within its sort."""
+        return index if isinstance(index, int) else self._codes[index]
+
+    @property
+    def all_switches(self) -> tuple[str, ...]:
+        named = [clause.switch for rule in self.rules for clause in rule.flips + rule.conditions]
+        return tuple(dict.fromkeys([*self.switches, *named]))
+
+    def switched(self, on: Iterable[str]) -> Self:
+        """Return the grammar with exactly these switches on."""
+        on = frozenset(on)
+        if on:
+            known = self.all_switches
+            for name in sorted(on.difference(known)):
+                listing = f"its switches are {', '.join(known)}" if known else "it has none"
+                raise OptionError(f"the grammar has no switch `{name}`; {suggestion(name, known, listing)}")
+        return evolve(self, on=on)
+
+    def once_salt(self, key: Key) -> int:
+        """Return the bits from which the `once` values of a family are hashed."""
+        return digest("once", self.lexicon, key.name)
+
+    def fixed(self, key: Key, place: Place = ()) -> Fixed:
+        """Return the distribution of a ground key. That of a `once` key has its one value."""
+        bits = None
+        while True:
+            found = self.table.candidates(key)
+            if not found:
+                raise GrammarError(uncovered_key(key, place))
+            row = self.distributions[found[0]]
+            if any(isinstance(layer, PitmanYor) for layer in row.layers()):
+                raise WrigError(f"`{key}` is a Pitman-Yor process, so it has no fixed probabilities")
+            if bits is None and isinstance(row.distribution, Once):
+                bits = np.array([self.once_salt(key)], dtype=np.uint64)
+                for index in key.indices:
+                    bits = mix(bits + np.array([self.code(index) + 1], dtype=np.uint64) * GOLDEN)
+            if isinstance(root := row.root, Fixed):
+                if bits is None:
+                    return root
+                if root not in self._pickers:
+                    self._pickers[root] = root.picker()
+                return Uniform([self._pickers[root](bits[0])])
+            assert isinstance(root, Key)
+            key = substitute(match(row.key, key) or {}, root)
+
+    def weight(self, rule: Rule, substitution: Substitution) -> Fraction:
+        """Return a ground rule's weight as written: w0 times the probability of each z-variable's value."""
+        chances = (
+            self.fixed(substitute(substitution, draw.key)).probabilities().get(substitution[draw.variable], 0)
+            for draw in rule.draws
+        )
+        return rule.weight * prod(chances)
+
+    def ground_rules(self, indices: Iterable[Index]) -> Iterator[Rule]:
+        """Yield the ground rules of positive weight, each carrying its `weight`.
+
+        The y-variables range over the index set, and the z-variables over their distributions.
+        """
+        indices = tuple(indices)
+        for rule in self.rules:
+            if not rule.is_active(self.on) or not rule.weight:
+                continue
+            rule = name_wildcards(rule)
+            drawn = [draw.variable for draw in rule.draws]
+            for matched in total_substitutions(rule.lhs.variables, indices):
+                tables = [self.fixed(substitute(matched, draw.key)).probabilities() for draw in rule.draws]
+                for values in product(*tables):
+                    weight = rule.weight * prod(t[value] for t, value in zip(tables, values, strict=True))
+                    total = {**matched, **dict(zip(drawn, values, strict=True))}
+                    yield evolve(substitute_rule(total, rule), weight=weight)
+
+
+def uncovered_key(key: Key, place: Place) -> Fault:
+    return Fault(
+        "uncovered-key",
+        f"no `dist` row matches `{key}`",
+        f"add a row such as `dist {key} = ...`",
+        (place,) if place else (),
+    )

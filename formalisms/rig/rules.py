@@ -1,0 +1,99 @@
+"""Indexed rules."""
+
+from collections.abc import Collection, Iterable, Mapping
+from fractions import Fraction
+
+from attrs import field, frozen
+
+from formalisms.core.numbers import exact
+from formalisms.core.symbols import Key, Nonterminal, Symbol, Variable
+
+HEAD = "head"
+"""The label of a rule's head item."""
+
+
+@frozen
+class Draw:
+    """`variable ~ key`: a z-variable, drawn once for each use of its rule."""
+
+    variable: Variable
+    key: Key
+
+    def __str__(self) -> str:
+        return f"{self.variable} ~ {self.key}"
+
+
+@frozen
+class Flip:
+    """A reordering that applies when a switch is on: a reversal, or the given order of positions from 1."""
+
+    switch: str
+    order: tuple[int, ...] | None = None
+
+
+@frozen
+class Condition:
+    """A rule exists only when the switch is in this state."""
+
+    switch: str
+    on: bool = True
+
+
+def _items(items: Iterable[Symbol]) -> tuple[Symbol, ...]:
+    return tuple(items)
+
+
+def _draws(draws: Iterable[Draw] | Mapping[Variable, Key]) -> tuple[Draw, ...]:
+    if isinstance(draws, Mapping):
+        return tuple(Draw(variable, key) for variable, key in draws.items())
+    return tuple(draws)
+
+
+@frozen
+class Rule:
+    """`lhs -> items`, standing for all the ground rules that total substitutions give."""
+
+    lhs: Nonterminal
+    items: tuple[Symbol, ...] = field(converter=_items)
+    weight: Fraction = field(default=Fraction(1), converter=exact)
+    draws: tuple[Draw, ...] = field(default=(), converter=_draws)
+    labels: tuple[str | None, ...] = field(default=(), kw_only=True)
+    """Empty, or for each item `HEAD`, its relation to the head, or None."""
+    decay: Fraction = field(default=Fraction(1), converter=exact, kw_only=True)
+    flips: tuple[Flip, ...] = field(default=(), kw_only=True)
+    conditions: tuple[Condition, ...] = field(default=(), kw_only=True)
+
+    @property
+    def nonterminals(self) -> tuple[Nonterminal, ...]:
+        """The nonterminals on the right side."""
+        return tuple(item for item in self.items if isinstance(item, Nonterminal))
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The distinct variables: those of the left side, then the drawn ones, then any others."""
+        drawn = [draw.variable for draw in self.draws]
+        right = [variable for item in self.nonterminals for variable in item.variables]
+        return tuple(dict.fromkeys([*self.lhs.variables, *drawn, *right]))
+
+    @property
+    def head(self) -> int:
+        """The position of the head: the marked item, else the first without a label, else the first."""
+        for label in (HEAD, None):
+            if label in self.labels:
+                return self.labels.index(label)
+        return 0
+
+    def is_active(self, on: Collection[str]) -> bool:
+        return all((condition.switch in on) == condition.on for condition in self.conditions)
+
+    def places(self, on: Collection[str]) -> list[int]:
+        """Return the place, from 0, at which each item is spoken."""
+        order = list(range(len(self.items)))
+        for flip in self.flips:
+            if flip.switch in on:
+                order = order[::-1] if flip.order is None else [order[k - 1] for k in flip.order]
+        return sorted(range(len(order)), key=order.__getitem__)
+
+    def __str__(self) -> str:
+        items = " ".join(map(str, self.items)) or '""'
+        return f"{self.lhs} -> {items}" + (f" where {', '.join(map(str, self.draws))}" if self.draws else "")

@@ -1,0 +1,170 @@
+"""Growing derivations from a rule table, a whole block at a time and breadth first.
+
+Neighbouring nodes then belong to different sentences, so their choices overlap in the processor, and the
+common case has no branch that depends on chance.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from formalisms.core.arrays import Floats, Ids, Ints, Records, columns, record, sum_by
+from formalisms.core.compiler import helper, kernel, mix
+from formalisms.core.copying import copy_stride
+from formalisms.core.hashing import GOLDEN
+from formalisms.sampling.alias import alias_tables, pick
+from formalisms.sampling.budgets import Budgets, choose_within, split
+from formalisms.sampling.forest import TOP, Forest
+from formalisms.weighted.table import RuleTable
+
+_PLAIN = 4
+"""The most children that are written in one stride."""
+_CHOOSER = record(start="u4", shift="u4")
+_EDGE = record(start="u4", shift="u4", state="u4", place="i4")
+
+
+class Expansion(NamedTuple):
+    """A proper grammar, laid out for sampling.
+
+    After the table's own rules come two more: the root's, whose one edge is the last, and a dead end's.
+    """
+
+    aliases: Records
+    states: Records
+    edges: Records
+    """Each edge's nonterminal with its alias table, and its place among the node's children, or -1."""
+    edge_start: Ints
+    width: Ids
+    """The number of children that each rule gives its node."""
+    stride: Ids
+    """The same, or more than `_PLAIN` if some edge has no place."""
+    surface: Ids
+    """`_PLAIN` entries for each rule: its edges in surface order."""
+    log_probability: Floats
+    widest: int
+
+
+def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: Ints) -> Expansion:
+    """Lay out a table. An edge without a place gives no node: its rule's edges join those of the rule above."""
+    count = len(table.lhs)
+    aliases = alias_tables(table.rule_start, log_probability, np.arange(count), otherwise=count + 1)
+    state, rule = np.append(table.children, 0), np.append(table.edge_rule, count)
+    places, widths = np.append(places, 0), np.append(widths, [1, 0])
+    stride = np.where(sum_by(rule, places < 0, count + 2) > 0, _PLAIN + 1, widths)
+    surface = np.zeros((count + 2, _PLAIN), dtype=np.uint32)
+    plain = np.flatnonzero((places >= 0) & (places < _PLAIN))
+    surface[rule[plain], places[plain]] = plain
+    return Expansion(
+        aliases.columns,
+        columns(_CHOOSER, table.size, start=aliases.start, shift=aliases.shift),
+        columns(
+            _EDGE,
+            len(state),
+            start=aliases.start[state],
+            shift=aliases.shift[state],
+            state=state,
+            place=places,
+        ),
+        np.append(table.edge_start, [len(state), len(state)]),
+        widths.astype(np.uint32),
+        stride.astype(np.uint32),
+        surface.ravel(),
+        np.append(log_probability, [0.0, -np.inf]),
+        int(max(widths.max(), _PLAIN)),
+    )
+
+
+@helper
+def descend(seed: Any, branch: Any) -> Any:
+    """Return the seed of a branch below a seed."""
+    return mix(seed + np.uint64(branch + 1) * GOLDEN)
+
+
+@kernel
+def plant(tables: Expansion, forest: Forest, seed: Any, first: int, count: int) -> None:
+    """Begin the sentences numbered from `first`: a root for each, and under it the start symbol."""
+    for k in range(count):
+        forest.seed[k] = descend(seed, first + k)
+        forest.rule[k] = len(tables.width) - 2
+        forest.first[k] = count + k
+        forest.parent[count + k] = k
+        forest.edge[count + k] = len(tables.edges) - 1
+    for k in range(len(forest.cursor)):
+        forest.cursor[k] = 0
+    forest.cursor[TOP] = 2 * count
+
+
+@helper
+def _choose(tables: Expansion, budgets: Budgets | None, state: int, column: int, bits: Any) -> int:
+    if budgets is None:
+        return pick(tables.aliases, tables.states[state]["start"], tables.states[state]["shift"], bits)
+    return choose_within(budgets, state, column, bits)
+
+
+@helper
+def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, state: int, top: int) -> int:
+    """Rewrite a node that has its seed, and put its children at `top`. Return the new top."""
+    seed, bits, column = forest.seed[node], forest.seed[node], 0
+    if budgets is not None:
+        column = int(np.int64(forest.budget[node]))
+    waiting, width = 0, -1
+    while True:
+        rule = _choose(tables, budgets, state, column, bits)
+        if width < 0:
+            forest.rule[node], forest.first[node], width = rule, top, int(np.int64(tables.width[rule]))
+        else:
+            forest.log_drawn[node] += tables.log_probability[rule]
+        last = tables.edge_start[rule + 1] - 1
+        for edge in range(tables.edge_start[rule], last + 1):
+            share, place = column, tables.edges[edge]["place"]
+            if budgets is not None and edge < last:
+                share, column = split(budgets, edge, column, descend(~seed, edge))
+            if place < 0:
+                forest.pending[waiting, 0], forest.pending[waiting, 1] = edge, share
+                waiting += 1
+            else:
+                forest.parent[top + place], forest.edge[top + place] = node, edge
+                if budgets is not None:
+                    forest.budget[top + place] = share
+        if not waiting:
+            return top + width
+        waiting -= 1
+        edge, column = forest.pending[waiting, 0], forest.pending[waiting, 1]
+        state, bits = int(np.int64(tables.edges[edge]["state"])), descend(seed, edge)
+
+
+@helper
+def _grow_plainly(tables: Expansion, forest: Forest, start: int, top: int, limit: int) -> tuple[int, int]:
+    """Rewrite nodes until one needs more than a stride, or room runs out. Return that node and the top."""
+    node, end = np.uint64(start), np.uint64(top)
+    while node < end and end < np.uint64(limit):
+        edge = forest.edge[node]
+        bits = forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
+        rule = pick(tables.aliases, tables.edges[edge]["start"], tables.edges[edge]["shift"], bits)
+        if tables.stride[rule] > _PLAIN:
+            break
+        forest.rule[node], forest.first[node] = rule, end
+        copy_stride(forest.edge, end, tables.surface, _PLAIN * rule)
+        for k in range(_PLAIN):
+            forest.parent[end + np.uint64(k)] = node
+        end += np.uint64(tables.stride[rule])
+        node += np.uint64(1)
+    return int(np.int64(node)), int(np.int64(end))
+
+
+@kernel
+def expand(tables: Expansion, budgets: Budgets | None, forest: Forest, count: int) -> bool:
+    """Finish the planted derivations. Return False if they do not fit."""
+    node, top, limit = count, forest.cursor[TOP], len(forest.rule) - tables.widest - 1
+    while True:
+        if budgets is None:
+            node, top = _grow_plainly(tables, forest, node, top, limit)
+        if top >= limit:
+            return False
+        if node == top:
+            forest.cursor[TOP] = top
+            return True
+        edge = forest.edge[node]
+        forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
+        top = grow(tables, budgets, forest, node, int(np.int64(tables.edges[edge]["state"])), top)
+        node += 1

@@ -1,0 +1,49 @@
+"""A hash table for kernels: rows of 32-bit numbers that begin with their key, probed linearly.
+
+A key's first number is never 0, which marks an empty row. The table is kept at most half full.
+"""
+
+import numpy as np
+
+from formalisms.core.arrays import Ids
+from formalisms.core.compiler import helper, kernel, mix
+from formalisms.core.hashing import GOLDEN
+
+
+@helper
+def find(table: Ids, key: Ids, width: int) -> int:
+    """Return the row that has the first `width` numbers of the key, or the empty row where it belongs."""
+    bits = np.uint64(0)
+    for k in range(width):
+        bits = (bits + np.uint64(key[k])) * GOLDEN
+    mask = len(table) - 1
+    row = int(np.int64(mix(bits))) & mask
+    while table[row, 0]:
+        k = 0
+        while k < width and table[row, k] == key[k]:
+            k += 1
+        if k == width:
+            break
+        row = (row + 1) & mask
+    return row
+
+
+@helper
+def claim(table: Ids, row: int, key: Ids, width: int) -> None:
+    for k in range(width):
+        table[row, k] = key[k]
+
+
+@kernel
+def _insert(table: Ids, rows: Ids, width: int) -> None:
+    for k in range(len(rows)):
+        if rows[k, 0]:
+            claim(table, find(table, rows[k], width), rows[k], rows.shape[1])
+
+
+def hashed(rows: Ids, width: int, room: int) -> Ids:
+    """Return a table of the rows that are not empty, with space for `room` rows in all."""
+    table = np.zeros((2 << room.bit_length(), rows.shape[1]), dtype=np.uint32)
+    if len(rows):
+        _insert(table, rows, width)
+    return table

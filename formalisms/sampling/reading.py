@@ -1,0 +1,72 @@
+"""Blocks as Python objects. The forest is copied from at once, and the objects are made lazily."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from formalisms.core.arrays import Ids, Ints
+from formalisms.core.trees import Derivation, Step, Tree
+from formalisms.rig.backbone import HIDDEN, Backbone
+from formalisms.sampling.blocks import Block
+from formalisms.sampling.ordering import CLOSING
+from formalisms.sampling.voicing import SILENT
+
+_Label = TypeVar("_Label")
+
+
+def sentences_of(block: tuple[Ids, Ints, list[str]]) -> Iterator[tuple[str, ...]]:
+    ids, starts, vocabulary = block
+    tokens = tuple(map(vocabulary.__getitem__, ids.tolist()))
+    return (tokens[start:end] for start, end in pairwise(starts.tolist()))
+
+
+def trees_of(backbone: Backbone, block: Block) -> Iterator[Tree[str]]:
+    names = cache(lambda rule: backbone.signature(backbone.table.lhs.item(rule))[0])
+    return _trees(backbone, block, lambda _, rule: names(rule))
+
+
+def derivations_of(backbone: Backbone, block: Block) -> Iterator[Derivation]:
+    values = block.forest.values[: block.nodes].copy()
+
+    @cache
+    def step(rule: int, *codes: int) -> Step:
+        origin = int(backbone.origin[rule])
+        return Step(backbone.symbol(backbone.table.lhs[rule], codes), origin if origin >= 0 else None)
+
+    arity = cache(lambda rule: backbone.signature(backbone.table.lhs.item(rule))[1])
+    trees = _trees(backbone, block, lambda node, rule: step(rule, *values[node, : arity(rule)].tolist()))
+    stateful = backbone.inspection.stateful
+    return map(Derivation, trees, [None] * block.count if stateful else block.log_probabilities().tolist())
+
+
+def _trees(backbone: Backbone, block: Block, label: Callable[[int, int], _Label]) -> Iterator[Tree[_Label]]:
+    """Return the trees, with a label for each node and its table rule."""
+    tour, starts = block.tour()
+    nodes = tour % CLOSING
+    rules, tokens = block.forest.rule[nodes], block.node_tokens()[nodes]
+    bare = np.append(backbone.origin == HIDDEN, [True, True])[rules]
+    kept = ~bare | ((tour < CLOSING) & (tokens != SILENT))
+    events = np.stack([tour, rules, tokens, bare])[:, kept]
+    vocabulary, ends = block.vocabulary, np.append(0, np.cumsum(kept))[starts]
+
+    def build(start: int, end: int) -> Tree[_Label]:
+        children: list[Any] = []
+        above: list[list[Any]] = []
+        for node, rule, token, is_bare in zip(*events[:, start:end].tolist(), strict=True):
+            if node >= CLOSING:
+                tree = Tree(label(node - CLOSING, rule), tuple(children))
+                children = above.pop()
+                children.append(tree)
+                continue
+            if not is_bare:
+                above.append(children)
+                children = []
+            if token != SILENT:
+                children.append(vocabulary[token])
+        root: Tree[_Label] = children[0]
+        return root
+
+    return (build(start, end) for start, end in pairwise(ends.tolist()))

@@ -1,0 +1,1 @@
+"""The flat rule table, and the computations that are written once on it."""

@@ -1,0 +1,100 @@
+"""Non-negative square matrices, such as a grammar's mean matrix: series and spectral radii."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+from attrs import frozen
+
+from formalisms.core.arrays import Floats, Ints, sum_by
+
+_LARGEST_DENSE = 400
+
+
+@frozen(eq=False)
+class Matrix:
+    """A list of entries. Those in one place add up."""
+
+    size: int
+    rows: Ints
+    columns: Ints
+    values: Floats
+
+    def __matmul__(self, vector: Floats) -> Floats:
+        return sum_by(self.rows, self.values * vector[self.columns], self.size)
+
+    def transposed(self) -> "Matrix":
+        return Matrix(self.size, self.columns, self.rows, self.values)
+
+    def dense(self) -> Floats:
+        flat = sum_by(self.rows * self.size + self.columns, self.values, self.size**2)
+        return flat.reshape(self.size, self.size)
+
+    def solve(self, target: Floats) -> Floats:
+        """Return x with x = Mx + target, or NaNs if there is no single such x."""
+        if self.size > _LARGEST_DENSE:
+            return self._solve_sparse(target)
+        try:
+            return np.linalg.solve(np.eye(self.size) - self.dense(), target).astype(np.float64)
+        except np.linalg.LinAlgError:
+            return np.full(self.size, np.nan)
+
+    def _solve_sparse(self, target: Floats) -> Floats:
+        """Try GMRES, which suits well-mixed graphs whose factors fill in; long chains suit the factors."""
+        from scipy.sparse import csc_array, eye_array, linalg
+
+        matrix = csc_array((self.values, (self.rows, self.columns)), shape=(self.size, self.size))
+        system = csc_array(eye_array(self.size) - matrix)
+        guess = np.zeros(self.size)
+        for _ in range(4):
+            residual = target - system @ guess
+            # The test is on each entry, since small entries matter as much as large ones.
+            if (abs(residual) <= 1e-14 * (abs(target) + abs(guess) + matrix @ abs(guess))).all():
+                return guess
+            guess = guess + linalg.gmres(system, residual, rtol=1e-10, restart=60, maxiter=2)[0]
+        try:
+            return np.asarray(linalg.splu(system).solve(target), dtype=np.float64)
+        except RuntimeError:
+            return np.full(self.size, np.nan)
+
+    def dies_out(self, steps: int) -> bool:
+        """Return True if at most `steps` powers prove that the spectral radius is below 1."""
+        vector = np.ones(self.size)
+        for _ in range(steps):
+            vector = self @ vector
+            peak = vector.max(initial=0.0)
+            if not 0.5 <= peak <= 1e100:
+                return bool(peak < 0.5)
+        return False
+
+    def radius_is_below(self, bound: float) -> bool:
+        """Return whether the spectral radius is below `bound`: so it is iff x = Mx/bound + 1 has x > 0."""
+        scaled = Matrix(self.size, self.rows, self.columns, self.values / bound)
+        return scaled.dies_out(30) or bool((scaled.solve(np.ones(self.size)) > 0).all())
+
+
+def compare_radius_with_one(size: int, entries: Iterable[tuple[int, int, Fraction]]) -> int:
+    """Return the sign of (spectral radius - 1) for an irreducible non-negative matrix, exactly.
+
+    The radius is below 1 iff every pivot of I - M is positive, and equal to 1 iff only the last is zero.
+    """
+    rows: list[dict[int, Fraction]] = [{i: Fraction(1)} for i in range(size)]
+    holders: list[set[int]] = [set() for _ in range(size)]
+    for i, j, value in entries:
+        rows[i][j] = rows[i].get(j, 0) - value
+        holders[j].add(i)
+    # Eliminating the least connected vertices first keeps the rows sparse.
+    order = sorted(range(size), key=lambda i: len(rows[i]) * len(holders[i]))
+    done = set()
+    for k in order[:-1]:
+        pivot = rows[k].pop(k)
+        if pivot <= 0:
+            return 1
+        done.add(k)
+        for i in holders[k] - done:
+            factor = rows[i].pop(k) / pivot
+            for j, value in rows[k].items():
+                rows[i][j] = rows[i].get(j, 0) - factor * value
+                holders[j].add(i)
+    last = rows[order[-1]][order[-1]]
+    return (last < 0) - (last > 0)

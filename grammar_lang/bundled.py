@@ -1,0 +1,13 @@
+"""The grammars that come with wrig."""
+
+from pathlib import Path
+
+_ROOT = Path(__file__).parent.parent
+
+
+def bundled() -> dict[str, Path]:
+    """Return the bundled `.wrig` files by name. A wheel has them inside `wrig`, and a checkout beside it."""
+    folder = _ROOT / "wrig" / "specs"
+    return {
+        path.stem: path for path in sorted((folder if folder.is_dir() else _ROOT / "specs").rglob("*.wrig"))
+    }

@@ -1,0 +1,37 @@
+"""The table of grammar formats."""
+
+from importlib import import_module
+from pathlib import PurePath
+
+from formalisms.core.errors import OptionError
+from grammar_lang.source import Source
+from grammar_lang.syntax.ast import Module
+
+READERS = {
+    "wrig": "grammar_lang.syntax.parser",
+    "nltk": "grammar_lang.foreign.nltk",
+    "gr": "grammar_lang.foreign.gr",
+    "clark": "grammar_lang.foreign.clark",
+}
+"""The module whose `parse` reads each format. Only the one in use is imported."""
+SUFFIXES = {".wrig": "wrig", ".cfg": "nltk", ".pcfg": "nltk", ".gr": "gr"}
+
+
+def suffix_of(name: str) -> str:
+    return PurePath(name.removesuffix(".gz")).suffix.lower()
+
+
+def format_of(source: Source) -> str:
+    """Return the format that a file's suffix names, or `wrig`. Clark's files share NLTK's suffix."""
+    from grammar_lang.foreign.clark import is_clarks
+
+    found = SUFFIXES.get(suffix_of(source.name), "wrig")
+    return "clark" if found == "nltk" and is_clarks(source) else found
+
+
+def parse_as(source: Source, format: str | None = None) -> Module:
+    format = format or format_of(source)
+    if format not in READERS:
+        raise OptionError(f"there is no grammar format `{format}`; the formats are {', '.join(READERS)}")
+    module: Module = import_module(READERS[format]).parse(source)
+    return module

@@ -1,0 +1,1 @@
+"""From an AST to typed rule objects: files, names and lowering."""

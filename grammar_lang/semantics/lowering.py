@@ -1,0 +1,140 @@
+"""From the statements of a grammar's files to its typed rule objects."""
+
+from fractions import Fraction
+from typing import Literal, TypeVar
+
+from formalisms.core.symbols import Key, Nonterminal, Symbol, Terminal
+from formalisms.rig.distributions import Row
+from formalisms.rig.grammar import WRIG
+from formalisms.rig.rules import Condition, Draw, Flip, Rule
+from formalisms.rig.voicebox import Stem, Stems, Voice
+from grammar_lang.semantics.calls import Calls
+from grammar_lang.semantics.origins import Origins
+from grammar_lang.semantics.scope import Scope
+from grammar_lang.syntax import ast
+
+_Single = TypeVar("_Single", ast.Header, ast.Start, ast.Weights, ast.Lexicon)
+_ONE = Fraction(1)
+
+
+class Lowering:
+    """A statement with an error is left out, and the name that it defines is not reported as missing."""
+
+    def __init__(self, scope: Scope, encoding: str | None) -> None:
+        self.scope = scope
+        self.origins = Origins(scope.modules[0].source)
+        self.calls = Calls(scope, self.origins, encoding)
+        self._plain: dict[str, Nonterminal] = {}
+
+    def single(
+        self, kind: type[_Single], keyword: str, used: Literal["ignored", "yield", "agree"]
+    ) -> _Single | None:
+        """Return the one statement of a kind, given what becomes of those in used files."""
+        scope, found = self.scope, None
+        for statement in scope.each(kind):
+            if used == "ignored" and scope.source is not self.origins.main:
+                continue
+            if found is None:
+                found, first = statement, scope.at(statement)
+            elif statement != found and (used == "agree" or scope.source is first.source):
+                scope.report(
+                    "conflict", f"there is another, different `{keyword}`", "keep one", statement, first
+                )
+        if found:
+            scope.source = first.source
+            self.origins.nodes[keyword,] = (
+                first.source,
+                found.symbol if isinstance(found, ast.Start) else found,
+            )
+        return found
+
+    def grammar(self) -> WRIG:
+        scope, origins = self.scope, self.origins
+        rules = [rule for group in scope.each(ast.Rules) for rule in self.rules(group)]
+        start = Nonterminal("")
+        if written := self.single(ast.Start, "start", "ignored"):
+            start = scope.symbol(Nonterminal, written.symbol)
+        elif rules:
+            start, origins.nodes["start",] = rules[0].lhs, origins.node(("rules", 0, "lhs"))
+        weights = self.single(ast.Weights, "weights", "agree")
+        if weights and weights.mode.name not in ("relative", "absolute"):
+            scope.report("unknown-form", "weights are `relative` or `absolute`", "choose one", weights.mode)
+        lexicon = self.single(ast.Lexicon, "lexicon", "yield")
+        return WRIG(
+            rules,
+            start=start,
+            weights="absolute" if weights and weights.mode.name == "absolute" else "relative",
+            lexicon=scope.integer(lexicon.number) if lexicon else 0,
+            distributions=self.rows(),
+            features=scope.features,
+            stems=self.stems(),
+            voices=self.voices(),
+            switches=scope.switches,
+        )
+
+    def item(self, node: ast.Symbol | ast.String) -> Symbol:
+        if isinstance(node, ast.String):
+            return Terminal(node.text)
+        if node.indices:
+            return self.scope.symbol(Nonterminal, node)
+        return self._plain.get(node.name) or self._plain.setdefault(node.name, Nonterminal(node.name))
+
+    def rules(self, group: ast.Rules) -> list[Rule]:
+        scope, rules = self.scope, []
+        lhs = scope.symbol(Nonterminal, group.lhs)
+        for node in group.alternatives:
+            self.origins.rules.append((scope.source, group, node))
+            rule = Rule(
+                lhs,
+                map(self.item, node.items),
+                scope.number(node.weight) if node.weight else _ONE,
+                [Draw(scope.variable(draw.variable), scope.symbol(Key, draw.key)) for draw in node.draws],
+                labels=tuple([label.name if label else None for label in node.labels]),
+                decay=scope.number(node.decay) if node.decay else _ONE,
+                flips=tuple(map(self.flip, node.flips)),
+                conditions=tuple([Condition(scope.switch(c.switch), c.on) for c in node.conditions]),
+            )
+            rules.append(rule)
+        return rules
+
+    def flip(self, node: ast.Flip) -> Flip:
+        order = None if node.order is None else tuple(map(self.scope.integer, node.order))
+        return Flip(self.scope.switch(node.switch), order)
+
+    def rows(self) -> list[Row]:
+        scope, rows = self.scope, list[Row]()
+        for node in scope.each(ast.Dist):
+            place = "distributions", len(rows)
+            marks = len(self.origins.nodes)
+            if distribution := self.calls.distribution(node.distribution, (*place, "distribution")):
+                self.origins.nodes[place] = scope.source, node
+                rows.append(Row(scope.symbol(Key, node.key), distribution))
+            else:
+                scope.unsure.add(node.key.name)
+                while len(self.origins.nodes) > marks:
+                    self.origins.nodes.popitem()
+        return rows
+
+    def stems(self) -> dict[str, Stems]:
+        scope, sources = self.scope, {}
+        for node in scope.declared(ast.Stems, "stems"):
+            if source := self.calls.stems(node.source):
+                self.origins.nodes["stems", node.name.name] = scope.source, node.source
+                sources[node.name.name] = source
+            else:
+                scope.unsure.add(node.name.name)
+        return sources
+
+    def voices(self) -> list[Voice]:
+        scope, voices = self.scope, list[Voice]()
+        for node in scope.each(ast.Voice):
+            place = "voices", len(voices)
+            self.origins.nodes[place] = scope.source, node
+            pieces: list[str | Stem] = [
+                piece.text
+                if isinstance(piece, ast.String)
+                else self.calls.stem(piece, (*place, "pieces", k)) or "?"
+                for k, piece in enumerate(node.pieces)
+            ]
+            voices.append(Voice(scope.symbol(Nonterminal, node.pattern), pieces))
+        return voices

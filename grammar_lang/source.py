@@ -1,0 +1,93 @@
+"""Source text, and places in it."""
+
+import gzip
+import re
+import sys
+import unicodedata
+import zlib
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from attrs import frozen
+
+from formalisms.core.errors import OptionError, WrigError
+
+MAX_SOURCE_BYTES = 200_000_000
+STDIN = "-"
+
+
+class Span(NamedTuple):
+    """A stretch of a source's text, in characters."""
+
+    start: int
+    end: int
+
+
+@frozen(eq=False)
+class Source:
+    """A text whose lines end in `\\n`."""
+
+    name: str
+    text: str
+    folder: Path = Path()
+    """Where the files that it names are looked for."""
+
+    @staticmethod
+    def of(text: str, name: str = "<text>", folder: Path = Path()) -> "Source":
+        return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), folder)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Return the line and the column of an offset, from 1."""
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def line(self, number: int) -> str:
+        start = self.line_starts[number - 1]
+        return self.text[start : end if (end := self.text.find("\n", start)) >= 0 else None]
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Return each line with its offset."""
+        return zip(self.line_starts, self.text.split("\n"), strict=True)
+
+
+def normal(text: str) -> str:
+    """Return the one spelling that composed and decomposed accents share."""
+    return unicodedata.normalize("NFC", text)
+
+
+def read_source(path: str | Path, encoding: str | None = None) -> Source:
+    """Read a file, gzipped if its name says so, or standard input for `-`."""
+    name = "<stdin>" if path == STDIN else str(path)
+    try:
+        if path == STDIN:
+            data = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
+        else:
+            with gzip.open(path) if name.endswith(".gz") else open(path, "rb") as file:
+                data = file.read(MAX_SOURCE_BYTES + 1)
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise WrigError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+    if len(data) > MAX_SOURCE_BYTES:
+        raise WrigError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB")
+    return Source.of(_decode(data, name, encoding or "UTF-8"), name, Path(name).parent)
+
+
+def _decode(data: bytes, name: str, encoding: str) -> str:
+    hint = "name its encoding with `--encoding`, such as latin-1 or utf-16"
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise OptionError(f"there is no text encoding named `{encoding}`") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise WrigError(f"{name}:{line}: this is not {encoding} text; {hint}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise WrigError(f"{name}:{line}: a NUL character shows that this is not {encoding} text; {hint}")
+    return text

@@ -1,0 +1,1 @@
+"""The `.wrig` syntax: tokens, the parser, the AST and the printer."""

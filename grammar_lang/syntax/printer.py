@@ -1,0 +1,101 @@
+"""From an AST to text that parses back to the same AST."""
+
+import json
+from collections.abc import Iterable
+
+from grammar_lang.syntax import ast
+from grammar_lang.syntax.words import quoted_name
+
+
+def print_statements(statements: Iterable[ast.Statement]) -> str:
+    """Return a statement a line, with a blank line between statements of different kinds."""
+    lines, previous = [], None
+    for statement in statements:
+        if previous not in (None, type(statement)):
+            lines.append("\n")
+        lines.append(show(statement) + "\n")
+        previous = type(statement)
+    return "".join(lines)
+
+
+def _joined(separator: str, nodes: Iterable[ast.Node]) -> str:
+    return separator.join(map(show, nodes))
+
+
+def _alternative(node: ast.Alternative) -> str:
+    parts = [show(item) for item in node.items]
+    for k, label in enumerate(node.labels):
+        if label:
+            parts[k] = f"{show(label)}:{parts[k]}"
+    if node.weight:
+        parts.append(f"@ {show(node.weight)}")
+    if node.decay:
+        parts.append(f"decay {show(node.decay)}")
+    if node.draws:
+        parts.append(f"where {_joined(', ', node.draws)}")
+    return " ".join([*parts, *map(show, node.flips), *map(show, node.conditions)])
+
+
+def show(node: ast.Node) -> str:
+    match node:
+        case ast.Symbol(name, indices):
+            return f"{quoted_name(name)}[{_joined(', ', indices)}]" if indices else quoted_name(name)
+        case ast.String(text):
+            return json.dumps(text, ensure_ascii=False)
+        case ast.Number(text):
+            return text
+        case ast.Name(name):
+            return quoted_name(name)
+        case ast.Alternative():
+            return _alternative(node)
+        case ast.Rules(lhs, alternatives):
+            left = show(lhs)
+            return f"{left} -> " + _joined(f"\n{' ' * len(left)}  | ", alternatives)
+        case ast.Wildcard():
+            return "_"
+        case ast.Range(low, high):
+            return (
+                f"{show(low)}{' ' * show(low).endswith('.')}..{' ' * show(high).startswith('.')}{show(high)}"
+            )
+        case ast.Strings(strings):
+            return _joined(" ", strings)
+        case ast.Pair(value, weight):
+            return f"{show(value)}: {show(weight)}"
+        case ast.Keyword(keyword, expression):
+            return f"{show(keyword)}={show(expression)}"
+        case ast.Call(name, arguments):
+            return f"{quoted_name(name)}({_joined(', ', arguments)})"
+        case ast.Draw(variable, key):
+            return f"{show(variable)} ~ {show(key)}"
+        case ast.Flip(switch, order):
+            return f"flip {show(switch)}" + (f" ({_joined(' ', order)})" if order else "")
+        case ast.Condition(switch, on):
+            return f"if {'' if on else 'not '}{show(switch)}"
+    return _declaration(node)
+
+
+def _declaration(node: ast.Node) -> str:
+    match node:
+        case ast.Header(name, kind):
+            return f"grammar {show(name)}" + (f" : {show(kind)}" if kind else "")
+        case ast.Start(symbol):
+            return f"start {show(symbol)}"
+        case ast.Weights(mode):
+            return f"weights {show(mode)}"
+        case ast.Use(target):
+            return f"use {show(target)}"
+        case ast.Feature(name, values):
+            return f"feature {show(name)} = {_joined(' | ', values)}"
+        case ast.Switch(name):
+            return f"switch {show(name)}"
+        case ast.Param(name, value):
+            return f"param {show(name)} = {show(value)}"
+        case ast.Lexicon(number):
+            return f"lexicon {show(number)}"
+        case ast.Dist(key, distribution):
+            return f"dist {show(key)} = {show(distribution)}"
+        case ast.Stems(name, source):
+            return f"stems {show(name)} = {show(source)}"
+        case ast.Voice(pattern, pieces):
+            return f"voice {show(pattern)} = {_joined(' + ', pieces)}"
+    raise ValueError(f"{node!r} has no text")

@@ -1,0 +1,34 @@
+"""The keywords, and how names and numbers are spelled."""
+
+import re
+from fractions import Fraction
+
+STATEMENT_KEYWORDS = frozenset(
+    {"grammar", "start", "weights", "use", "feature", "switch", "param", "lexicon", "dist", "stems", "voice"}
+)
+CLAUSE_KEYWORDS = frozenset({"decay", "where", "flip", "if"})
+KEYWORDS = STATEMENT_KEYWORDS | CLAUSE_KEYWORDS | {"not", "_"}
+
+NUMBER = r"-?(?:[0-9]+/[0-9]+|(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+_NUMBER = re.compile(NUMBER)
+_MOST_DIGITS = 1000
+_MOST_EXPONENT = 10_000
+
+
+def number_value(text: str) -> Fraction:
+    """Return a written number exactly. Raise a ValueError that says why it is none."""
+    if not _NUMBER.fullmatch(text):
+        raise ValueError(f"`{text}` is not a number")
+    if len(text) > _MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > _MOST_EXPONENT:
+        raise ValueError(
+            f"a number has at most {_MOST_DIGITS:,} digits and an exponent within {_MOST_EXPONENT:,}"
+        )
+    try:
+        return Fraction(text)
+    except ZeroDivisionError:
+        raise ValueError(f"`{text}` divides by zero") from None
+
+
+def quoted_name(name: str) -> str:
+    """Return a name as it must be written: in backticks unless it is an identifier and no keyword."""
+    return name if name.isidentifier() and name not in KEYWORDS else f"`{name.replace('`', '``')}`"

@@ -1,0 +1,5 @@
+"""`python -m wrig`."""
+
+from wrig.cli import main
+
+main()

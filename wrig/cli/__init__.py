@@ -1,0 +1,82 @@
+"""The `wrig` command."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import warnings
+from importlib import import_module
+
+import click
+
+from formalisms.core.errors import OptionError, WrigError
+from wrig import __version__
+
+_COMMANDS = ("example", "generate")
+
+
+class _Commands(click.Group):
+    """Each command is the `command` of the module with its name, imported only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"wrig.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> None:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(message, err=True)
+            try:
+                super().invoke(ctx)
+            except OptionError as error:
+                _fail(f"error: {error}", 2)
+            except WrigError as error:
+                _fail(str(error) if hasattr(error, "diagnostics") else f"error: {error}", 1)
+            except BrokenPipeError:
+                _discard_output()
+            except KeyboardInterrupt:
+                sys.exit(128 + signal.SIGINT)
+            except MemoryError:
+                _fail("error: there is not enough memory", 1)
+            except OSError as error:
+                _discard_output()
+                _fail(f"error: {error.strerror or error}", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again, and aloud, when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, message="wrig %(version)s")
+def wrig() -> None:
+    """Write, check and run weighted and indexed grammars.
+
+    \b
+    Try:  wrig example german | wrig generate - -n 5
+    """
+
+
+def main() -> None:
+    log = logging.getLogger("wrig")
+    log.addHandler(handler := logging.StreamHandler())
+    handler.setFormatter(logging.Formatter("wrig: %(message)s"))
+    log.setLevel(logging.INFO)
+    # As an exception, the signal lets a half-written file be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make many objects and no garbage, and nothing needs collecting at exit.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        wrig(prog_name="wrig")
+    finally:
+        gc.freeze()

@@ -1,0 +1,64 @@
+"""The options that several commands share."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, BinaryIO
+
+import click
+
+import wrig
+from grammar_lang.formats import READERS
+
+
+def _settings(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    settings = {}
+    for setting in (setting for text in texts for setting in text.split(",")):
+        name, equals, value = setting.rpartition("=")
+        if not equals:
+            raise click.BadParameter(f"write NAME=VALUE, not `{setting}`")
+        settings[name.strip()] = value
+    return settings
+
+
+def grammar_argument(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a GRAMMAR and the options that go with one. It receives the loaded grammar."""
+
+    @click.argument("grammar")
+    @click.option("--on", multiple=True, metavar="SWITCH,...", help="Turn switches on.")
+    @click.option(
+        "--set", "params", multiple=True, metavar="NAME=VALUE", callback=_settings, help="Set a param."
+    )
+    @click.option("--from", "source_format", type=click.Choice(list(READERS)), help="The grammar's format.")
+    @click.option("--encoding", metavar="NAME", help="The input's encoding, if not UTF-8.")
+    @wraps(command)
+    def loading(
+        grammar: str,
+        on: tuple[str, ...],
+        params: dict[str, str],
+        source_format: str,
+        encoding: str,
+        **others: Any,
+    ) -> None:
+        switches = ",".join(on) if on else None
+        command(
+            wrig.load(grammar, on=switches, params=params, source_format=source_format, encoding=encoding),
+            **others,
+        )
+
+    return loading
+
+
+def _target(_context: click.Context, _option: click.Parameter, path: str) -> str | BinaryIO:
+    return sys.stdout.buffer if path == "-" else path
+
+
+output_option = click.option(
+    "-o",
+    "--output",
+    default="-",
+    metavar="FILE",
+    callback=_target,
+    help="Write here, gzipped if it ends in .gz.",
+)
+seed_option = click.option("--seed", type=int, help="Fixes the result. Without it, a fresh one is printed.")

@@ -1,0 +1,1 @@
+"""Corpora: the formats that sentences are written in."""
