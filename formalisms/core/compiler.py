@@ -4,19 +4,20 @@ Kernels allocate nothing and raise nothing: they take arrays and return numbers.
 and without numba's runtime, which is also what lets a cached one load in milliseconds.
 """
 
-import inspect
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 
-from formalisms.core import hashing
+from formalisms.core import hashing, instructions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -31,12 +32,16 @@ def _announce() -> None:
 
 def _source_files(function: Callable[..., Any]) -> set[str]:
     """Return the files of a function and of all the compiled functions that it may call."""
-    files, pending = set(), [function]
-    for caller in pending:
-        if (file := inspect.getfile(caller)) not in files:
-            files.add(file)
-            pending += [value.py_func for value in caller.__globals__.values() if hasattr(value, "py_func")]
-    return files | {__file__}
+    files, pending = {__file__, instructions.__file__}, [function.__globals__]
+    for names in pending:
+        if names["__file__"] not in files:
+            files.add(names["__file__"])
+            for value in names.values():
+                if isinstance(value, ModuleType) and value.__name__.startswith("formalisms."):
+                    pending.append(vars(value))
+                elif isinstance(value, Dispatcher):
+                    pending.append(value.py_func.__globals__)
+    return files
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

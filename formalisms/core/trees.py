@@ -21,6 +21,11 @@ def bracket_safe(text: str) -> str:
     )
 
 
+def bracket_leaf(token: str) -> str:
+    """Spell a token, with the space before it. A backslash is kept off a bracket, which it might escape."""
+    return f" {bracket_safe(token)}" + " " * token.endswith("\\")
+
+
 @frozen(eq=False, repr=False)
 class Tree(Generic[Label]):
     """A labelled node over subtrees and tokens. `str` gives Penn brackets."""
@@ -60,7 +65,7 @@ class Tree(Generic[Label]):
             if isinstance(item, Tree):
                 parts.append(f" ({bracket_safe(str(item.label))}{'' if item.children else ' '}")
             else:
-                parts.append(")" if item is None else " " + bracket_safe(item))
+                parts.append(")" if item is None else bracket_leaf(item))
         return "".join(parts)[1:]
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """Stems: a pure function from words to strings that never gives two words the same one."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -65,6 +66,7 @@ class StemSource:
         self.words = [
             word for word in words if len(own := holders[word]) == 1 or own[digest(word) % len(own)] == name
         ]
+        self._made: list[str] = []
         self.tier = cache(self._tier)
 
     def _tier(self, count: int) -> Tier:
@@ -72,7 +74,14 @@ class StemSource:
 
     def spell(self, serials: Ints) -> list[str]:
         if isinstance(self.source, Syllables):
-            return self._invent(self.source, serials)
+            # Open classes ask for the next few serial numbers each time, so stems are made ahead in bulk.
+            made, needed = self._made, int(serials.max()) + 1
+            if len(made) < needed < 8 * (len(made) + len(serials)) + 64:
+                with suppress(GrammarError):
+                    made += self._invent(self.source, np.arange(len(made), needed + needed // 4))
+            if needed > len(made):
+                return self._invent(self.source, serials)
+            return [made[serial] for serial in serials.tolist()]
         if serials.max() >= len(self.words):
             raise self._exhausted(
                 f"its {len(self.words):,} words", "give it a longer list, or use `syllables`"

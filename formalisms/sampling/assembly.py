@@ -19,6 +19,7 @@ from formalisms.sampling.alias import alias_tables
 from formalisms.sampling.binding import CALL, DISPATCH, DRAW, PLAN, Binding, Dispatching
 from formalisms.sampling.draws import Draws, Scratch
 from formalisms.sampling.matching import MatcherBuilder
+from formalisms.sampling.requests import SETTLED
 from formalisms.sampling.restaurants import Restaurants, no_restaurants
 
 
@@ -38,17 +39,17 @@ class Assembly:
         self.backbone, self.grammar = backbone, backbone.grammar
         numbers = [number for numbers in backbone.inspection.rules.values() for number in numbers]
         rules = [self.grammar.rules[number] for number in numbers]
-        self.key_register = max((len(rule.lhs.indices) + len(rule.draws) for rule in rules), default=0)
+        self.variables = max((len(rule.lhs.indices) + len(rule.draws) for rule in rules), default=0)
         self.key_arity = max((arity for _, arity in self.grammar.table.families), default=0)
         self.constants: dict[int, int] = {}
         self.operands: list[int] = []
         self.sites: list[Site] = []
-        self.site_rows: list[tuple[int, int, bool]] = []
+        self.site_rows: list[tuple[int, bool]] = []
         self.draw_rows: list[tuple[int, int, int]] = []
         self.call_rows: list[tuple[int, int, int, bool]] = []
-        self.layers: list[tuple[int, int, int, int, float, float, float]] = []
-        self.processes: dict[int, tuple[int, int]] = {}
-        """For the layer of each Pitman-Yor process, its row and its depth within that row."""
+        self.layers: list[tuple[int, int, int, int, float]] = []
+        self.processes: list[tuple[int, PitmanYor]] = []
+        """Each Pitman-Yor process, with its row."""
         self.outcomes: list[tuple[Ids, Floats, Floats]] = []
         self.classes: dict[Sort, int] = {}
         self.idle = {
@@ -60,6 +61,9 @@ class Assembly:
         root = Rule(Nonterminal(""), [self.grammar.start])
         plans = [(0, 0, 0, 0, 0), self._plan(root, -1), *map(self._plan, rules, numbers)]
         self.draws = self._draws()
+        self.registers = np.array(
+            [0] * (self.key_arity + self.variables) + list(self.constants), dtype=np.uint32
+        )
         plan_of = np.zeros(len(self.grammar.rules) + 2, dtype=np.int64)
         plan_of[numbers] = 2 + np.arange(len(numbers))
         self.binding = Binding(
@@ -68,28 +72,28 @@ class Assembly:
             records(self.draw_rows, DRAW),
             records(self.call_rows, CALL),
             self._grounded(),
-            len(self.processes)
-            and self.grammar.table.most_processes() * max(len(rule.draws) for rule in rules),
         )
         self.dispatching = self._dispatching(log_inside) if backbone.dispatches else None
 
     def scratch(self) -> Scratch:
-        registers = [0] * (self.key_register + self.key_arity) + list(self.constants)
         guards = self.dispatching.guards.tests.shape if self.dispatching else (0, 0)
         return Scratch(
-            np.array(registers, dtype=np.uint32),
+            np.arange(len(self.registers), dtype=np.uint32),
+            np.zeros(self.backbone.arity, dtype=np.uint32),
             np.zeros(1 + self.key_arity, dtype=np.uint32),
             np.zeros(1 + max(self.key_arity, guards[1]), dtype=np.uint32),
             np.zeros(max(len(self.processes), guards[0]), dtype=np.int64),
             np.zeros(guards[0]),
         )
 
-    def restaurants(self) -> Restaurants:
-        arities = (len(self.grammar.distributions[row].key.indices) for row, _ in self.processes.values())
-        return no_restaurants(1 + max(arities, default=0), len(self.classes))
+    def restaurants(self, seed: np.uint64) -> Restaurants:
+        rows = self.grammar.distributions
+        arity = max((len(rows[row].key.indices) for row, _ in self.processes), default=0)
+        parameters = [(0, 0), *((process.discount, process.strength) for _, process in self.processes)]
+        return no_restaurants(np.array(parameters, dtype=np.float64), 1 + arity, len(self.classes), seed)
 
     def _operands(self, terms: Sequence[Term], registers: Mapping[Term, int]) -> int:
-        start, after_key = len(self.operands), self.key_register + self.key_arity
+        start, after_key = len(self.operands), self.key_arity + self.variables
         for term in terms:
             if isinstance(term, Variable):
                 self.operands.append(registers[term])
@@ -104,17 +108,18 @@ class Assembly:
 
     def _site(self, site: Site, registers: Mapping[Term, int], once: bool) -> int:
         self.sites.append(site)
-        self.site_rows.append((self._operands(site.key.indices, registers), len(site.key.indices), once))
+        padding = [0] * (self.key_arity - len(site.key.indices))
+        self.site_rows.append((self._operands([*site.key.indices, *padding], registers), once))
         return len(self.sites) - 1
 
     def _plan(self, rule: Rule, number: int) -> tuple[int, int, int, int, int]:
         arity, first_draw, first_call = len(rule.lhs.indices), len(self.draw_rows), len(self.call_rows)
-        registers: dict[Term, int] = {term: k for k, term in enumerate(rule.lhs.indices)}
-        registers.update((draw.variable, arity + k) for k, draw in enumerate(rule.draws))
+        terms = [*rule.lhs.indices, *(draw.variable for draw in rule.draws)]
+        registers = {term: self.key_arity + k for k, term in enumerate(terms)}
         items = [(rule.items[item], place) for item, place in enumerate(rule.places(self.grammar.on))]
         calls = [(item, place) for item, place in items if isinstance(item, Nonterminal)]
         grounded = {
-            term: (-1, place, position)
+            term: (SETTLED, place, position)
             for item, place in calls
             for position, term in enumerate(item.indices)
             if (item.signature, position) in self.backbone.inspection.grounded
@@ -127,26 +132,24 @@ class Assembly:
             else:
                 site = self._sorted(draw.key, sorts, ("rules", number, "draws", k, "key"))
                 self.draw_rows.append((self._site(site, registers, once=False), 0, 0))
-        for item, place in reversed(calls):
-            operands = self._operands(item.indices, registers)
-            self.call_rows.append((place, operands, len(item.indices), item.signature not in self.idle))
+        for item, place in reversed(items):
+            if isinstance(item, Nonterminal):
+                operands = self._operands(item.indices, registers)
+                self.call_rows.append((place, operands, len(item.indices), item.signature not in self.idle))
+            elif self.backbone.dispatches and len(items) > 1:
+                self.call_rows.append((place, 0, 0, True))  # Its node is grown only when it is visited.
         return arity, first_draw, len(self.draw_rows), first_call, len(self.call_rows)
 
-    def _layer(
-        self, kind: int, start: int = 0, size: int = 0, salt: int = 0, process: PitmanYor | None = None
-    ) -> None:
-        discount, strength = (float(process.discount), float(process.strength)) if process else (0.0, 0.0)
-        self.layers.append(
-            (kind, start, size, salt, discount, strength, -math.log(size) if kind == draws.RANGE else 0)
-        )
+    def _layer(self, kind: int, start: int = 0, size: int = 0, salt: int = 0) -> None:
+        self.layers.append((kind, start, size, salt, -math.log(size) if kind == draws.RANGE else 0.0))
 
     def _row(self, number: int, once: bool, caller: Site) -> None:
         """Add a row's layers. Under `once`, a fixed distribution is read through its quantile function."""
         row = self.grammar.distributions[number]
         for depth, layer in enumerate(row.layers()):
             if isinstance(layer, PitmanYor):
-                self.processes[len(self.layers)] = number, depth
-                self._layer(draws.PROCESS, process=layer)
+                self.processes.append((number, layer))
+                self._layer(draws.PROCESS, len(self.processes))
                 if layer.base is None:
                     sort = self.backbone.sorts.rows[number]
                     self._layer(draws.NEW_WORD, self.classes.setdefault(sort, len(self.classes)))
@@ -158,7 +161,7 @@ class Assembly:
                 site = self._sorted(
                     layer, sorts, ("distributions", number, "distribution", *["base"] * depth)
                 )
-                registers = {term: self.key_register + k for k, term in enumerate(row.key.indices)}
+                registers = {term: k for k, term in enumerate(row.key.indices)}
                 self._layer(draws.KEY, self._site(site, registers, once))
             elif isinstance(layer, Uniform) and isinstance(layer.values, range):
                 self._layer(draws.RANGE, layer.values.start, len(layer.values))
@@ -186,7 +189,7 @@ class Assembly:
         first_layers: dict[tuple[int, bool], int] = {}
         routes: dict[tuple[Key, bool], tuple[int, int, int]] = {}
         sites = []
-        for site, (operands, arity, once) in zip(self.sites, self.site_rows, strict=True):
+        for site, (operands, once) in zip(self.sites, self.site_rows, strict=True):
             if (site.key, once) not in routes:
                 candidates = self.grammar.table.candidates(site.key)
                 for number in candidates:
@@ -204,7 +207,7 @@ class Assembly:
                     for number in candidates:
                         self._layer(draws.JUMP, first_layers[number, once])
                     routes[site.key, once] = -1, *matcher.add(jumps)
-            sites.append((operands, arity, *routes[site.key, once]))
+            sites.append((operands, *routes[site.key, once]))
         return self._with_outcomes(sites, matcher)
 
     def _with_outcomes(self, sites: Sequence[tuple[int, ...]], matcher: MatcherBuilder) -> Draws:
@@ -225,7 +228,7 @@ class Assembly:
             records(sites, draws.SITE),
             layers,
             np.array(self.operands, dtype=np.int64),
-            self.key_register,
+            self.grammar.table.most_processes() if self.processes else 0,
             matcher.build(),
             aliases.columns,
             values,
@@ -234,7 +237,7 @@ class Assembly:
         )
 
     def _grounded(self) -> Ids:
-        states = self.backbone.states if any(site < 0 for site, _, _ in self.draw_rows) else []
+        states = self.backbone.states if any(site == SETTLED for site, _, _ in self.draw_rows) else []
         grounded = np.zeros((len(states), self.backbone.arity), dtype=np.uint32)
         for row, state in zip(grounded, states, strict=True):
             if isinstance(state, Ground) and state.indices:

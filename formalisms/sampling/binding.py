@@ -1,4 +1,4 @@
-"""Giving every node its indices: depth first, in written order, one sentence after another."""
+"""Giving every node the slots of its indices: depth first, in written order, one sentence after another."""
 
 import math
 from typing import NamedTuple
@@ -7,22 +7,35 @@ import numpy as np
 
 from formalisms.core.arrays import Ids, Ints, Records, record
 from formalisms.core.compiler import helper, kernel, mix, unit
+from formalisms.core.instructions import prefetch
 from formalisms.sampling.budgets import Budgets
-from formalisms.sampling.draws import Draws, Scratch, draw
+from formalisms.sampling.draws import Draws, Scratch
 from formalisms.sampling.expansion import Expansion, descend, grow
 from formalisms.sampling.forest import DEPTH, MAX_NODES, SENTENCE, SENTENCE_TOP, TOP, Forest
 from formalisms.sampling.matching import Matcher, match
-from formalisms.sampling.restaurants import Restaurants, has_room
+from formalisms.sampling.requests import (
+    DEAD_END,
+    DONE,
+    KEY,
+    LISTED,
+    NEEDS_NODES,
+    NEEDS_REQUESTS,
+    NODE,
+    SETTLED,
+    SITE,
+    TOO_LARGE,
+    Requests,
+    fulfil_listed,
+)
+from formalisms.sampling.restaurants import Restaurants
 
-DONE, NEEDS_SEATS, NEEDS_NODES, TOO_LARGE, DEAD_END, UNCOVERED = range(6)
-"""How a binding ends. After the two that need room, it can be called again."""
-
+_AHEAD = 16
 PLAN = record(arity="i4", first_draw="i4", last_draw="i4", first_call="i4", last_call="i4")
 """What a written rule does. Its left side's values and then its draws fill the first registers."""
-DRAW = record(site="i4", place="i4", position="i4")
-"""With site -1, a grounded draw: its value is in a position of the child in a place."""
-CALL = record(place="i4", operands="i4", arity="i4", visit="i4")
-"""A nonterminal item. The calls of a rule stand in reverse written order."""
+DRAW = record(site="u4", place="u4", position="u4")
+"""With the site `SETTLED`, a grounded draw: its value is in a position of the child in a place."""
+CALL = record(place="u4", operands="i4", arity="i4", visit="i4")
+"""An item. The calls of a rule stand in reverse written order."""
 DISPATCH = record(first_shape="i4", last_shape="i4", fallback="i4", log_weight="f8")
 """For a nonterminal, the shapes of its guards and its voiced bucket, or -1. For a bucket, its weight."""
 
@@ -35,8 +48,6 @@ class Binding(NamedTuple):
     calls: Records
     grounded: Ids
     """A row of values for each table nonterminal, if any draw is grounded."""
-    seatings: int
-    """The most customers that one rule can seat."""
 
 
 class Dispatching(NamedTuple):
@@ -56,14 +67,14 @@ def _bucket(
         return state
     count, peak, matched = 0, -np.inf, False
     for shape in range(dispatch["first_shape"], dispatch["last_shape"]):
-        bucket = match(dispatching.guards, shape, forest.values[node], 0, scratch.probe)
+        bucket = match(dispatching.guards, shape, scratch.guarded, 0, scratch.probe)
         if bucket >= 0:
             matched = True
             log_weight = dispatching.states[bucket]["log_weight"]
             if budgets is not None:
                 log_weight += budgets.log[bucket, forest.budget[node]]
             if log_weight > -np.inf:
-                scratch.opened[count], scratch.log_weights[count] = bucket, log_weight
+                scratch.entered[count], scratch.log_weights[count] = bucket, log_weight
                 count, peak = count + 1, max(peak, log_weight)
     if not count:
         return -1 if matched else int(np.int64(dispatch["fallback"]))
@@ -74,7 +85,69 @@ def _bucket(
     point, k = unit(mix(~forest.seed[node])) * total, 0
     while k < count - 1 and scratch.log_weights[k] <= point:
         k += 1
-    return int(scratch.opened[k])
+    return int(scratch.entered[k])
+
+
+@helper
+def _look_ahead(forest: Forest, node: int) -> None:
+    """Fetch the nodes that later sentences have at this depth: there are too many depths for the hardware."""
+    ahead = node + _AHEAD
+    prefetch(forest.rule, ahead)
+    prefetch(forest.first, ahead)
+    prefetch(forest.seed, ahead)
+    prefetch(forest.values, ahead * forest.values.shape[1])
+
+
+@helper
+def _rewrite(
+    tables: Expansion,
+    dispatching: Dispatching,
+    budgets: Budgets | None,
+    forest: Forest,
+    slots: Ids,
+    scratch: Scratch,
+    node: int,
+) -> bool:
+    """Grow one node of a dynamic grammar, whose slots are filled. Return False at a dead end."""
+    edge = forest.edge[node]
+    forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
+    for k in range(forest.values.shape[1]):
+        scratch.guarded[k] = slots[min(np.int64(forest.values[node, k]), len(slots) - 1)]
+    state = _bucket(dispatching, budgets, forest, scratch, node, int(np.int64(tables.edges[edge]["state"])))
+    if state < 0:
+        return False
+    forest.cursor[TOP] = grow(tables, budgets, forest, node, state, forest.cursor[TOP])
+    return bool(forest.rule[node] != len(tables.width) - 1)
+
+
+@helper
+def _request(
+    tables: Expansion,
+    binding: Binding,
+    draws: Draws,
+    forest: Forest,
+    asked: Requests,
+    registers: Ids,
+    node: int,
+) -> None:
+    """List a node's draws, and put the slots of all its variables in their registers."""
+    plan, key_arity = binding.plans[binding.plan_of[forest.rule[node]]], asked.rows.shape[1] - KEY
+    first_slot = len(asked.slots) - len(asked.rows)
+    for k in range(plan["arity"]):
+        registers[key_arity + k] = forest.values[node, k]
+    for k in range(plan["last_draw"] - plan["first_draw"]):
+        step, number = binding.draws[plan["first_draw"] + k], asked.counts[LISTED]
+        request = asked.rows[number]
+        request[SITE], request[NODE] = step["site"], node
+        if step["site"] == SETTLED:
+            state = tables.edges[forest.edge[forest.first[node] + step["place"]]]["state"]
+            asked.slots[first_slot + number] = binding.grounded[state, step["position"]]
+        else:
+            asked.bits[number] = descend(forest.seed[node], -2 - k)
+            for j in range(key_arity):
+                request[KEY + j] = registers[draws.operands[draws.sites[step["site"]]["operands"] + j]]
+        registers[key_arity + plan["arity"] + k] = first_slot + number
+        asked.counts[LISTED] = number + 1
 
 
 @kernel
@@ -86,53 +159,35 @@ def bind(
     budgets: Budgets | None,
     restaurants: Restaurants,
     forest: Forest,
+    asked: Requests,
     scratch: Scratch,
     count: int,
 ) -> tuple[int, int]:
-    """Bind the sentences, and with `dispatching` grow them too. Return how it ended, and the node or site."""
+    """Give the nodes their slots. With `dispatching`, also draw and grow. Return how it ended, and where."""
     cursor, stack, registers = forest.cursor, forest.work, scratch.registers
-    depth, status, culprit = cursor[DEPTH], DONE, 0
-    while depth or cursor[SENTENCE] < count:
-        if not depth:
-            stack[0], depth = cursor[SENTENCE], 1
+    while cursor[DEPTH] or cursor[SENTENCE] < count:
+        if not cursor[DEPTH]:
+            stack[0], cursor[DEPTH], cursor[SENTENCE_TOP] = cursor[SENTENCE], 1, cursor[TOP]
             cursor[SENTENCE] += 1
-            cursor[SENTENCE_TOP] = cursor[TOP]
-        node = int(np.int64(stack[depth - 1]))
-        if binding.seatings and not has_room(restaurants, binding.seatings):
-            status = NEEDS_SEATS
-            break
-        if dispatching is not None:  # noqa: SIM102  Numba drops a branch only on a bare test for None.
-            if node >= count:
-                if cursor[TOP] - cursor[SENTENCE_TOP] > MAX_NODES:
-                    return TOO_LARGE, cursor[SENTENCE] - 1
-                if cursor[TOP] + tables.widest >= len(forest.rule):
-                    status = NEEDS_NODES
-                    break
-                edge = forest.edge[node]
-                forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
-                state = int(np.int64(tables.edges[edge]["state"]))
-                state = _bucket(dispatching, budgets, forest, scratch, node, state)
-                if state < 0:
-                    return DEAD_END, node
-                cursor[TOP] = grow(tables, budgets, forest, node, state, cursor[TOP])
-                if forest.rule[node] == len(tables.width) - 1:
-                    return DEAD_END, node
-        depth -= 1
+        depth = cursor[DEPTH] - 1
+        node = int(np.int64(stack[depth]))
+        if asked.counts[LISTED] + len(registers) > len(asked.rows):
+            return NEEDS_REQUESTS, 0
+        if dispatching is not None:
+            status, site = fulfil_listed(draws, restaurants, asked, scratch)
+            if status != DONE:
+                return status, site
+            if cursor[TOP] - cursor[SENTENCE_TOP] > MAX_NODES:
+                return TOO_LARGE, cursor[SENTENCE] - 1
+            if cursor[TOP] + tables.slack >= len(forest.rule):
+                return NEEDS_NODES, 0
+            if node >= count and not _rewrite(
+                tables, dispatching, budgets, forest, asked.slots, scratch, node
+            ):
+                return DEAD_END, node
         plan, first = binding.plans[binding.plan_of[forest.rule[node]]], forest.first[node]
-        for k in range(plan["arity"]):
-            registers[k] = forest.values[node, k]
-        for k in range(plan["last_draw"] - plan["first_draw"]):
-            step = binding.draws[plan["first_draw"] + k]
-            if step["site"] < 0:
-                state = int(np.int64(tables.edges[forest.edge[first + step["place"]]]["state"]))
-                value = int(np.int64(binding.grounded[state, step["position"]]))
-            else:
-                bits = descend(forest.seed[node], -2 - k)
-                value, log_probability = draw(draws, restaurants, scratch, int(np.int64(step["site"])), bits)
-                if value < 0:
-                    return UNCOVERED, ~value
-                forest.log_drawn[node] += log_probability
-            registers[plan["arity"] + k] = value
+        _look_ahead(forest, first)
+        _request(tables, binding, draws, forest, asked, registers, node)
         for k in range(plan["first_call"], plan["last_call"]):
             call = binding.calls[k]
             child = first + call["place"]
@@ -140,5 +195,5 @@ def bind(
                 forest.values[child, position] = registers[draws.operands[call["operands"] + position]]
             stack[depth] = child
             depth += call["visit"]
-    cursor[DEPTH] = depth
-    return status, culprit
+        cursor[DEPTH] = depth
+    return DONE, 0

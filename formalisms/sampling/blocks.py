@@ -3,10 +3,11 @@
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ids, Ints
+from formalisms.core.arrays import Floats, Ids, Ints, sum_by
 from formalisms.sampling import ordering
 from formalisms.sampling.expansion import Expansion
 from formalisms.sampling.forest import TOP, Forest
+from formalisms.sampling.requests import LISTED, NODE, Requests
 from formalisms.sampling.voicing import SILENT
 
 
@@ -18,6 +19,7 @@ class Block:
     """The number of the first sentence, from 0."""
     tables: Expansion
     forest: Forest
+    drawn: Requests | None
     starts: Ints
     """Where each sentence starts among the tokens, and where the last ends."""
     tokens: Ids
@@ -48,6 +50,13 @@ class Block:
 
     def log_probabilities(self) -> Floats:
         """Return each derivation's log-probability. The run must be detailed and without Pitman-Yor state."""
-        totals = self.forest.log_drawn[: self.nodes].copy()
-        ordering.add_up(self.forest, self.tables.log_probability, self.count, totals)
+        totals = np.zeros(self.nodes)
+        if self.drawn:
+            size = self.drawn.counts[LISTED]
+            totals = sum_by(
+                self.drawn.rows[:size, NODE].astype(np.int64), self.drawn.log_probability[:size], self.nodes
+            )
+        ordering.add_up(
+            self.forest, self.tables.log_probability, self.tables.grounds_draws, self.count, totals
+        )
         return np.minimum(totals[: self.count], 0.0) + 0.0

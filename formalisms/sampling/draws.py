@@ -9,16 +9,14 @@ from formalisms.core.compiler import below, helper, mix, unit
 from formalisms.core.hashing import GOLDEN
 from formalisms.sampling.alias import pick, search
 from formalisms.sampling.matching import Matcher, match
-from formalisms.sampling.restaurants import CUSTOMERS, TABLES, Restaurants, append, enter, join
+from formalisms.sampling.restaurants import CUSTOMERS, TABLES, Restaurants, enter, join, seat
 
 RANGE, ALIAS, QUANTILE, ONCE, PROCESS, NEW_WORD, KEY, JUMP = range(8)
 """The kinds of layer. `ONCE` and `PROCESS` go on to the next layer, `KEY` to the site `start`, and
 `JUMP` to the layer `start`."""
 
-LAYER = record(
-    kind="i8", start="i8", size="i8", salt="u8", discount="f8", strength="f8", log_probability="f8"
-)
-SITE = record(operands="i8", arity="i8", layer="i8", first_shape="i8", last_shape="i8")
+LAYER = record(kind="i8", start="i8", size="i8", salt="u8", log_probability="f8")
+SITE = record(operands="i8", layer="i8", first_shape="i8", last_shape="i8")
 """A key as it is written somewhere. Its layer is -1 if the row that serves it depends on its values."""
 
 
@@ -26,8 +24,9 @@ class Draws(NamedTuple):
     sites: Records
     layers: Records
     operands: Ints
-    """Registers, which hold a rule's variables, the key of the row in use, and every constant."""
-    key_register: int
+    """Registers, which hold the key of the row in use, a rule's variables, and every constant."""
+    seatings: int
+    """The most customers that one draw can seat."""
     matcher: Matcher
     aliases: Records
     values: Ids
@@ -38,21 +37,20 @@ class Draws(NamedTuple):
 
 class Scratch(NamedTuple):
     registers: Ids
+    """The slot that each register stands for."""
+    guarded: Ids
     key: Ids
-    """A layer's number from 1, then the key's values, then zeros."""
+    """A process's number from 1, then the key's values, then zeros."""
     probe: Ids
-    opened: Ints
-    """The restaurants that wait for the value of a new table."""
+    entered: Ints
+    """The restaurants that a draw has passed through, or the buckets whose guards hold."""
     log_weights: Floats
 
 
 @helper
 def _locate(draws: Draws, scratch: Scratch, number: int) -> int:
-    """Put a site's values in the key, and return the first layer of the row that matches, or -1."""
+    """Return the first layer of the row that matches the key at a site, or -1."""
     site, key = draws.sites[number], scratch.key
-    for k in range(len(key) - 1):
-        known = k < site["arity"]
-        key[k + 1] = scratch.registers[draws.operands[site["operands"] + k]] if known else np.uint32(0)
     layer: int = site["layer"]
     for shape in range(site["first_shape"], site["last_shape"]):
         found = match(draws.matcher, shape, key, 1, scratch.probe)
@@ -62,9 +60,11 @@ def _locate(draws: Draws, scratch: Scratch, number: int) -> int:
 
 
 @helper
-def draw(draws: Draws, restaurants: Restaurants, scratch: Scratch, site: int, bits: Any) -> tuple[int, float]:
-    """Return a value and its log-probability, if fixed. If no row matches a key, return ~ its site."""
-    number, opened, value, log_probability = -1, 0, 0, 0.0
+def draw(
+    draws: Draws, restaurants: Restaurants, scratch: Scratch, slots: Ids, site: int, bits: Any
+) -> tuple[int, float]:
+    """Draw for the key in `scratch`. Return the value and its log-probability, or ~ a site that has no row."""
+    number, entered, joined, value, log_probability = -1, 0, -1, 0, 0.0
     settled = False
     while True:
         if number < 0:
@@ -75,18 +75,18 @@ def draw(draws: Draws, restaurants: Restaurants, scratch: Scratch, site: int, bi
         kind, start, size = layer["kind"], layer["start"], layer["size"]
         number += 1
         if kind == PROCESS:
-            scratch.key[0] = number
+            scratch.key[0] = start
             row = enter(restaurants, scratch.key)
-            value = join(restaurants, row, layer["discount"], layer["strength"], bits)
+            scratch.entered[entered], value = row, join(restaurants, row)
+            entered += 1
             if value >= 0:
-                append(restaurants, row, int(np.int64(CUSTOMERS)), value)
+                joined = entered - 1
                 break
-            scratch.opened[opened] = row
-            opened += 1
-            bits = mix(bits + GOLDEN)
         elif kind == KEY:
             for k in range(len(scratch.key) - 1):
-                scratch.registers[draws.key_register + k] = scratch.key[k + 1]
+                slots[k] = scratch.key[k + 1]
+            for k in range(len(scratch.key) - 1):
+                scratch.key[k + 1] = slots[draws.operands[draws.sites[start]["operands"] + k]]
             site, number = start, -1
         elif kind == JUMP:
             number = start
@@ -109,6 +109,6 @@ def draw(draws: Draws, restaurants: Restaurants, scratch: Scratch, site: int, bi
                 outcome = search(draws.cumulative, start, start + size, unit(bits))
             value = int(np.int64(draws.values[outcome]))
             break
-    for k in range(opened):
-        append(restaurants, scratch.opened[k], int(np.int64(TABLES)), value)
+    for k in range(entered):
+        seat(restaurants, scratch.entered[k], CUSTOMERS if k == joined else TABLES, value)
     return value, log_probability

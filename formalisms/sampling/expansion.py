@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Ids, Ints, Records, columns, record, sum_by
+from formalisms.core.arrays import Bools, Floats, Ids, Ints, Records, columns, record, sum_by
 from formalisms.core.compiler import helper, kernel, mix
-from formalisms.core.copying import copy_stride
 from formalisms.core.hashing import GOLDEN
+from formalisms.core.instructions import copy_stride
 from formalisms.sampling.alias import alias_tables, pick
 from formalisms.sampling.budgets import Budgets, choose_within, split
 from formalisms.sampling.forest import TOP, Forest
@@ -19,6 +19,7 @@ from formalisms.weighted.table import RuleTable
 
 _PLAIN = 4
 """The most children that are written in one stride."""
+_BATCH = 512
 _CHOOSER = record(start="u4", shift="u4")
 _EDGE = record(start="u4", shift="u4", state="u4", place="i4")
 
@@ -41,7 +42,10 @@ class Expansion(NamedTuple):
     surface: Ids
     """`_PLAIN` entries for each rule: its edges in surface order."""
     log_probability: Floats
-    widest: int
+    grounds_draws: Bools
+    """Whether a rule has an edge without a place."""
+    slack: int
+    """The room that one step of growth may need."""
 
 
 def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: Ints) -> Expansion:
@@ -50,7 +54,8 @@ def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: I
     aliases = alias_tables(table.rule_start, log_probability, np.arange(count), otherwise=count + 1)
     state, rule = np.append(table.children, 0), np.append(table.edge_rule, count)
     places, widths = np.append(places, 0), np.append(widths, [1, 0])
-    stride = np.where(sum_by(rule, places < 0, count + 2) > 0, _PLAIN + 1, widths)
+    grounds_draws = sum_by(rule, places < 0, count + 2) > 0
+    stride = np.where(grounds_draws, _PLAIN + 1, widths)
     surface = np.zeros((count + 2, _PLAIN), dtype=np.uint32)
     plain = np.flatnonzero((places >= 0) & (places < _PLAIN))
     surface[rule[plain], places[plain]] = plain
@@ -70,7 +75,8 @@ def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: I
         stride.astype(np.uint32),
         surface.ravel(),
         np.append(log_probability, [0.0, -np.inf]),
-        int(max(widths.max(), _PLAIN)),
+        grounds_draws,
+        int(widths.max()) + _PLAIN * (_BATCH + 1),
     )
 
 
@@ -107,7 +113,7 @@ def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, 
     seed, bits, column = forest.seed[node], forest.seed[node], 0
     if budgets is not None:
         column = int(np.int64(forest.budget[node]))
-    waiting, width = 0, -1
+    waiting, width, forest.log_drawn[node] = 0, -1, 0.0
     while True:
         rule = _choose(tables, budgets, state, column, bits)
         if width < 0:
@@ -134,37 +140,59 @@ def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, 
 
 
 @helper
-def _grow_plainly(tables: Expansion, forest: Forest, start: int, top: int, limit: int) -> tuple[int, int]:
-    """Rewrite nodes until one needs more than a stride, or room runs out. Return that node and the top."""
-    node, end = np.uint64(start), np.uint64(top)
-    while node < end and end < np.uint64(limit):
-        edge = forest.edge[node]
-        bits = forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
-        rule = pick(tables.aliases, tables.edges[edge]["start"], tables.edges[edge]["shift"], bits)
-        if tables.stride[rule] > _PLAIN:
+def _seed(forest: Forest, low: Any, high: Any) -> None:
+    seeds = forest.seed[low:high]
+    for k in range(len(seeds)):
+        node = low + np.uint64(k)
+        seeds[k] = forest.seed[forest.parent[node]] + np.uint64(forest.edge[node] + 1) * GOLDEN
+    for k in range(len(seeds)):
+        seeds[k] = mix(seeds[k])
+
+
+@helper
+def _pick_rules(tables: Expansion, forest: Forest, low: Any, high: Any) -> None:
+    for node in range(low, high):
+        edge = tables.edges[forest.edge[node]]
+        forest.rule[node] = pick(tables.aliases, edge["start"], edge["shift"], forest.seed[node])
+
+
+@helper
+def _grow_plainly(tables: Expansion, forest: Forest, node: Any, high: Any, top: Any) -> tuple[Any, Any]:
+    """Give nodes their children until one needs more than a stride. Return that node, and the top."""
+    while node < high:
+        rule = forest.rule[node]
+        stride = tables.stride[rule]
+        if stride > _PLAIN:
             break
-        forest.rule[node], forest.first[node] = rule, end
-        copy_stride(forest.edge, end, tables.surface, _PLAIN * rule)
+        forest.first[node] = top
+        copy_stride(forest.edge, top, tables.surface, _PLAIN * rule)
         for k in range(_PLAIN):
-            forest.parent[end + np.uint64(k)] = node
-        end += np.uint64(tables.stride[rule])
-        node += np.uint64(1)
-    return int(np.int64(node)), int(np.int64(end))
+            forest.parent[top + np.uint64(k)] = node
+        node, top = node + np.uint64(1), top + np.uint64(stride)
+    return node, top
 
 
 @kernel
 def expand(tables: Expansion, budgets: Budgets | None, forest: Forest, count: int) -> bool:
-    """Finish the planted derivations. Return False if they do not fit."""
-    node, top, limit = count, forest.cursor[TOP], len(forest.rule) - tables.widest - 1
-    while True:
+    """Finish the planted derivations. Return False if they do not fit.
+
+    Each step of a batch has a short loop of its own, which keeps the processor from waiting on the last.
+    """
+    node, top = np.uint64(count), np.uint64(forest.cursor[TOP])
+    limit = np.uint64(len(forest.rule) - tables.slack)
+    while node < top:
+        high = min(top, node + np.uint64(_BATCH))
+        _seed(forest, node, high)
         if budgets is None:
-            node, top = _grow_plainly(tables, forest, node, top, limit)
-        if top >= limit:
-            return False
-        if node == top:
-            forest.cursor[TOP] = top
-            return True
-        edge = forest.edge[node]
-        forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
-        top = grow(tables, budgets, forest, node, int(np.int64(tables.edges[edge]["state"])), top)
-        node += 1
+            _pick_rules(tables, forest, node, high)
+        while node < high:
+            if top > limit:
+                return False
+            if budgets is None:
+                node, top = _grow_plainly(tables, forest, node, high, top)
+            if node < high:
+                state = int(np.int64(tables.edges[forest.edge[node]]["state"]))
+                top = np.uint64(grow(tables, budgets, forest, int(np.int64(node)), state, int(np.int64(top))))
+                node += np.uint64(1)
+    forest.cursor[TOP] = top
+    return True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formalisms.core.arrays import Bits, Floats, Ids, Ints
+from formalisms.core.errors import WrigError
 
 MAX_NODES = 30_000_000
 """The most nodes that one derivation may have."""
@@ -30,7 +31,7 @@ class Forest(NamedTuple):
     budget: Ids
     """Under a condition on length, the column of the length tables that the node must meet."""
     log_drawn: Floats
-    """The log-probability of the values that the node drew."""
+    """The log-probability of the node's grounded draws. Only nodes that `grow` rewrote have one."""
     values: Ids
     """A row of coded indices for each node."""
     work: Ids
@@ -54,7 +55,7 @@ def empty_forest(capacity: int, arity: int, widest: int) -> Forest:
         rule=ids(),
         first=ids(),
         budget=ids(),
-        log_drawn=np.zeros(capacity),
+        log_drawn=np.empty(capacity),
         values=np.empty((capacity, arity), dtype=np.uint32),
         work=ids(),
         spare=ids(),
@@ -69,3 +70,10 @@ def doubled(forest: Forest) -> Forest:
     for name, old in forest._asdict().items():
         getattr(larger, name)[: len(old)] = old
     return larger
+
+
+def too_large(sentence: int) -> WrigError:
+    return WrigError(
+        f"the derivation of sentence {sentence + 1:,} has more than {MAX_NODES:,} nodes, which is the limit; "
+        "give a `--max-length`, or lower the weight of a recursive rule"
+    )

@@ -3,21 +3,32 @@
 A key's first number is never 0, which marks an empty row. The table is kept at most half full.
 """
 
+from typing import Any
+
 import numpy as np
 
 from formalisms.core.arrays import Ids
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.hashing import GOLDEN
 
+_LINE = 16
+"""The numbers in a cache line, at which tables are aligned."""
+
+
+@helper
+def digest(key: Ids, width: int) -> Any:
+    """Return 64 bits that depend on the first `width` numbers of a key."""
+    bits = np.uint64(0)
+    for k in range(width):
+        bits = ((bits << np.uint64(32) | bits >> np.uint64(32)) + np.uint64(key[k])) * GOLDEN
+    return mix(bits)
+
 
 @helper
 def find(table: Ids, key: Ids, width: int) -> int:
     """Return the row that has the first `width` numbers of the key, or the empty row where it belongs."""
-    bits = np.uint64(0)
-    for k in range(width):
-        bits = (bits + np.uint64(key[k])) * GOLDEN
     mask = len(table) - 1
-    row = int(np.int64(mix(bits))) & mask
+    row = int(np.int64(digest(key, width))) & mask
     while table[row, 0]:
         k = 0
         while k < width and table[row, k] == key[k]:
@@ -43,7 +54,9 @@ def _insert(table: Ids, rows: Ids, width: int) -> None:
 
 def hashed(rows: Ids, width: int, room: int) -> Ids:
     """Return a table of the rows that are not empty, with space for `room` rows in all."""
-    table = np.zeros((2 << room.bit_length(), rows.shape[1]), dtype=np.uint32)
+    shape = 2 << room.bit_length(), rows.shape[1]
+    flat = np.zeros(shape[0] * shape[1] + _LINE, dtype=np.uint32)
+    table = flat[-flat.ctypes.data // flat.itemsize % _LINE :][: shape[0] * shape[1]].reshape(shape)
     if len(rows):
         _insert(table, rows, width)
     return table

@@ -14,8 +14,11 @@ class Turns:
         """Return when all earlier sentences have passed, or raise if this one never will."""
         with self._changed:
             self._changed.wait_for(lambda: self._next == sentence or self._end <= sentence)
-            if self._end <= sentence:
-                raise CancelledError
+        self.check(sentence)
+
+    def check(self, sentence: int) -> None:
+        if self._end <= sentence:
+            raise CancelledError
 
     def advance(self, sentence: int) -> None:
         with self._changed:

@@ -8,12 +8,14 @@ import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
 from formalisms.core.compiler import kernel
+from formalisms.core.instructions import prefetch
 from formalisms.core.symbols import Terminal
 from formalisms.rig.backbone import VOICED, Backbone
 from formalisms.rig.speech import Speech
 from formalisms.sampling.forest import Forest
 from formalisms.sampling.keyed import claim, find, hashed
 
+_AHEAD = 16
 SILENT = 2**32 - 1
 """The token id of an empty voice."""
 
@@ -116,7 +118,9 @@ def _number_forms(
     """Number the voiced leaves' forms until `new` is full of unknown ones. Return where, and how many."""
     count, width = 0, new.shape[1]
     for at in range(start, len(leaves)):
-        node = leaves[at]
+        node, later = leaves[at], leaves[min(at + _AHEAD, len(leaves) - 1)]
+        prefetch(forest.rule, later)
+        prefetch(forest.values, later * forest.values.shape[1])
         voice = forms.voice_of[forest.rule[node]]
         if voice:
             key = new[count]

@@ -130,8 +130,11 @@ def lines(text: str) -> Iterator[list[Token]]:
 
 def _begins_statement(line: list[Token]) -> bool:
     """Return whether a line cannot be the inside of a bracket."""
-    if any(token.type in _ARROWS for token in line):
-        return True
+    depth = 0
+    for token in line:
+        depth += (token.type in _OPENING) - (token.type in _CLOSING)
+        if token.type in _ARROWS:
+            return depth >= 0
     return (
         line[0].text in STATEMENT_KEYWORDS and len(line) > 1 and line[1].type in ("NAME", "STRING", "NUMBER")
     )

@@ -51,7 +51,7 @@ class Corpus:
 
     def _blocks(self, view: Callable[[Block], _Result], detailed: bool = False) -> Iterator[_Result]:
         with self.grammar.explained():
-            yield from Run(self.sampler, self.seed, detailed).map(view, self.n, self.threads)
+            yield from Run(self.sampler, self.n, self.seed, detailed).map(view, self.threads)
 
     def __len__(self) -> int:
         if self.n is None:

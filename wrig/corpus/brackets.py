@@ -6,7 +6,7 @@ import numpy as np
 
 from formalisms.core.arrays import Ids, Ints, Records, record, records, starts_of
 from formalisms.core.compiler import kernel
-from formalisms.core.trees import bracket_safe
+from formalisms.core.trees import bracket_leaf, bracket_safe
 from formalisms.rig.backbone import HIDDEN, Backbone
 from formalisms.rig.sorts import Kind
 from formalisms.sampling.blocks import Block
@@ -58,7 +58,7 @@ class TreeWriter(Writer):
         self.labels = _Labels(records([*labels, (0, 0, 0, 0), (0, 0, 0, 0)], _LABEL), numbered, self.fixed)
 
     def spellings(self, tokens: list[str]) -> list[str]:
-        return [" " + bracket_safe(token) for token in tokens]
+        return list(map(bracket_leaf, tokens))
 
     def stream(self, block: Block) -> tuple[Ints, Ints]:
         tour, starts = block.tour()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from formalisms.core.arrays import Bytes, Ints
 from formalisms.core.compiler import kernel
-from formalisms.core.copying import STRIDE, copy_stride
+from formalisms.core.instructions import STRIDE, copy_stride
 from formalisms.rig.backbone import Backbone
 from formalisms.sampling.blocks import Block
 

@@ -1,0 +1,148 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wrig
+from grammar_lang.source import Source
+from grammar_lang.syntax import ast
+from grammar_lang.syntax.parser import parse
+from grammar_lang.syntax.printer import print_statements
+from grammar_lang.syntax.words import KEYWORDS, NUMBER
+
+
+def nfc(text):
+    return unicodedata.normalize("NFC", text)
+
+
+def tuples(elements, min_size=0):
+    return st.lists(elements, min_size=min_size, max_size=3).map(tuple)
+
+
+def optional(strategy):
+    return st.none() | strategy
+
+
+texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\n"), min_size=1).map(nfc)
+spellings = st.sampled_from(["S", "np", "né", "PRP$", "``", "a b", "1", *sorted(KEYWORDS)]) | texts
+names = st.builds(ast.Name, spellings)
+numbers = st.builds(ast.Number, st.from_regex(NUMBER, fullmatch=True))
+strings = st.builds(ast.String, st.text().map(nfc))
+symbols = st.builds(ast.Symbol, spellings, tuples(names | numbers | st.just(ast.Wildcard())))
+atoms = numbers | symbols
+
+
+def calls_of(expressions):
+    arguments = expressions | st.builds(ast.Pair, atoms, atoms) | st.builds(ast.Keyword, names, expressions)
+    return st.builds(ast.Call, spellings, tuples(arguments))
+
+
+plain = atoms | st.builds(ast.Range, atoms, atoms) | st.builds(ast.Strings, tuples(strings, 1))
+calls = calls_of(plain | calls_of(plain))
+
+
+@st.composite
+def alternatives(draw):
+    items = draw(tuples(symbols | strings, 1))
+    labels = tuple(draw(optional(names)) for _ in items)
+    return ast.Alternative(
+        items,
+        labels if any(labels) else (),
+        draw(optional(numbers | names)),
+        draw(optional(numbers | names)),
+        draw(tuples(st.builds(ast.Draw, names, symbols))),
+        draw(tuples(st.builds(ast.Flip, names, optional(tuples(numbers, 1))))),
+        draw(tuples(st.builds(ast.Condition, names, st.booleans()))),
+    )
+
+
+statements = st.one_of(
+    st.builds(ast.Rules, symbols, tuples(alternatives(), 1)),
+    st.builds(ast.Header, names, optional(names)),
+    st.builds(ast.Start, symbols),
+    st.builds(ast.Weights, names),
+    st.builds(ast.Use, names | strings),
+    st.builds(ast.Feature, names, tuples(names, 1)),
+    st.builds(ast.Switch, names),
+    st.builds(ast.Param, names, numbers),
+    st.builds(ast.Lexicon, numbers),
+    st.builds(ast.Dist, symbols, calls),
+    st.builds(ast.Stems, names, calls),
+    st.builds(ast.Voice, symbols, tuples(strings | calls, 1)),
+)
+
+
+def parsed(text):
+    module = parse(Source.of(text))
+    assert not module.diagnostics
+    return module.statements
+
+
+@given(st.lists(statements, max_size=4))
+def test_printing_and_parsing_round_trip(written):
+    assert parsed(print_statements(written)) == written
+
+
+def test_a_statement_continues_by_brackets_and_clauses():
+    spread = """
+S[a,   # comment
+  b] -> A
+
+    # another
+    @ 2
+ decay 0.5
+where x ~ D
+flip s
+        if not s
+| B
+"""
+    assert parsed(spread) == parsed("S[a, b] -> A @ 2 decay 0.5 where x ~ D flip s if not s | B")
+
+
+def test_spans_cover_their_text():
+    text = 'x -> "é" head:NP[n, 1] @ 0.5 where n ~ D[_] flip s (2 1)'
+    ((alternative,),) = [statement.alternatives for statement in parsed(text)]
+    nodes = [
+        *alternative.items,
+        alternative.labels[1],
+        alternative.weight,
+        *alternative.draws,
+        *alternative.flips,
+    ]
+    assert [text[slice(*node.span)] for node in nodes] == [
+        '"é"',
+        "NP[n, 1]",
+        "head",
+        "0.5",
+        "n ~ D[_]",
+        "flip s (2 1)",
+    ]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", " \t\n\n\t"),
+        lambda text: text.replace(" -> ", "\u00a0->\t"),
+        lambda text: unicodedata.normalize("NFD", text),
+        str.rstrip,
+    ],
+)
+def test_files_as_people_save_them(save, tmp_path):
+    text = wrig.example("german").replace("DT", "Déterminant").replace("weil", "während")
+    (path := tmp_path / "g.wrig").write_bytes(save(text).encode())
+    assert wrig.load(path).model == wrig.loads(text).model
+
+
+@given(
+    st.lists(st.sampled_from([*['S', 'a', '_', '1', '0.5', '"x"', '"', '`', '[', ']', '(', ')', ',', ':', '=', '|', '@', '~', '+', '..', '->', '\n'], *KEYWORDS]))
+)
+def test_any_tokens_give_a_grammar_or_a_message(tokens):
+    try:
+        assert wrig.loads(" ".join(tokens)).model.rules
+    except wrig.SourceError as error:
+        assert "help:" in str(error)  # noqa: PT017
