@@ -9,13 +9,13 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from attrs import frozen
 
 from formalisms.core.errors import OptionError, WrigError
 
-MAX_SOURCE_BYTES = 200_000_000
+MAX_SOURCE_BYTES = 1_000_000_000
 STDIN = "-"
 
 
@@ -67,10 +67,10 @@ def read_source(path: str | Path, encoding: str | None = None) -> Source:
     name = "<stdin>" if path == STDIN else str(path)
     try:
         if path == STDIN:
-            data = sys.stdin.buffer.read(MAX_SOURCE_BYTES + 1)
+            data = _read(sys.stdin.buffer)
         else:
             with gzip.open(path) if name.endswith(".gz") else open(path, "rb") as file:
-                data = file.read(MAX_SOURCE_BYTES + 1)
+                data = _read(file)
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise WrigError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
     if len(data) > MAX_SOURCE_BYTES:
@@ -78,7 +78,14 @@ def read_source(path: str | Path, encoding: str | None = None) -> Source:
     return Source.of(_decode(data, name, encoding or "UTF-8"), name, Path(name).parent)
 
 
-def _decode(data: bytes, name: str, encoding: str) -> str:
+def _read(file: BinaryIO | gzip.GzipFile) -> bytearray:
+    data = bytearray()
+    while len(data) <= MAX_SOURCE_BYTES and (chunk := file.read(1 << 20)):
+        data += chunk
+    return data
+
+
+def _decode(data: bytearray, name: str, encoding: str) -> str:
     hint = "name its encoding with `--encoding`, such as latin-1 or utf-16"
     try:
         text = data.decode(encoding)

@@ -2,13 +2,16 @@
 
 from collections import Counter, defaultdict
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import prod
 
+import numpy as np
 from hypothesis import assume
 from scipy.stats import chisquare
 
+from formalisms.rig.sorts import infer_sorts
+from formalisms.rig.speech import Speech
 from wrig import Step, Terminal, Tree, match, substitute
 
 
@@ -33,6 +36,19 @@ def normalised(weights):
     return {outcome: weight / total for outcome, weight in weights.items() if weight}
 
 
+def spelled(grammar, voice, symbol):
+    """Stems have no definition but their code, and tests of their own."""
+    if not voice.stem_positions:
+        return "".join(voice.pieces)
+    codes = np.array([list(map(grammar.code, symbol.indices))])
+    return speech_of(grammar).speak(symbol.signature, codes)[0]
+
+
+@lru_cache(1)
+def speech_of(grammar):
+    return Speech(grammar, infer_sorts(grammar))
+
+
 def ground_expansions(grammar, symbol, depth):
     """Yield (rule number or None, items in surface order, weight) for each way to rewrite a ground symbol."""
     matched = [
@@ -43,7 +59,7 @@ def ground_expansions(grammar, symbol, depth):
     if not matched:
         for voice in grammar.voices:
             if match(voice.pattern, symbol) is not None:
-                yield None, [Terminal("".join(voice.pieces))], Fraction(1)
+                yield None, [Terminal(spelled(grammar, voice, symbol))], Fraction(1)
                 return
     total = sum(rule.weight * rule.decay**depth for _, rule, _ in matched)
     for number, rule, found in matched:

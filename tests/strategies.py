@@ -116,3 +116,8 @@ def finite_wrigs(draw):
         switches=["s", "t"],
         on=draw(st.sets(st.sampled_from("st"))),
     )
+
+
+def uses_every_draw(grammar):
+    """Return whether each drawn value shows in a derivation's labels."""
+    return all(any(d.variable in i.variables for i in r.nonterminals) for r in grammar.rules for d in r.draws)

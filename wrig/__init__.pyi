@@ -1,6 +1,9 @@
+from .api.convert import CnfGrammar, convert
 from .api.example import example, examples
+from .api.freeze import freeze
 from .api.generate import Corpus, TokenIds, generate
 from .api.grammar import Grammar, GrammarWarning, load, loads
+from .api.info import Info, info
 from .api.objects import (
     ANY,
     RIG,
@@ -38,6 +41,7 @@ from .api.objects import (
     substitute,
     substitute_rule,
 )
+from .api.reduce import reduce
 
 __version__: str
 __all__ = [
@@ -46,6 +50,7 @@ __all__ = [
     "WCFG",
     "WRIG",
     "Categorical",
+    "CnfGrammar",
     "Condition",
     "Corpus",
     "Derivation",
@@ -55,6 +60,7 @@ __all__ = [
     "Grammar",
     "GrammarError",
     "GrammarWarning",
+    "Info",
     "Key",
     "Nonterminal",
     "Once",
@@ -76,13 +82,17 @@ __all__ = [
     "WrigError",
     "Zipf",
     "compose",
+    "convert",
     "example",
     "examples",
+    "freeze",
     "generate",
     "ground_rules",
+    "info",
     "load",
     "loads",
     "match",
+    "reduce",
     "substitute",
     "substitute_rule",
 ]

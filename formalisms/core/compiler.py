@@ -5,6 +5,7 @@ and without numba's runtime, which is also what lets a cached one load in millis
 """
 
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -78,3 +79,9 @@ def helper(function: _Function, **options: Any) -> _Function:
 mix = helper(hashing.mix)
 below = helper(hashing.below)
 unit = helper(hashing.unit)
+
+
+@helper
+def log_add(a: float, b: float) -> float:
+    high, low = (a, b) if a > b else (b, a)
+    return high if low == -math.inf else high + math.log1p(math.exp(low - high))

@@ -1,5 +1,6 @@
 """Counter-based randomness. These functions run unchanged on numpy arrays and inside kernels."""
 
+import secrets
 from hashlib import blake2b
 from typing import Any
 
@@ -31,3 +32,7 @@ def digest(*parts: str | int) -> int:
     """Return 64 bits that depend on the parts alone, the same in every process and release."""
     text = "\0".join(map(str, parts))
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def fresh_seed() -> int:
+    return secrets.randbits(32)

@@ -10,15 +10,16 @@ from numba.extending import intrinsic
 STRIDE = 16
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, k: int) -> Any:
+def _address(context: Any, builder: Any, call: Any, k: int) -> Any:
     """Return the address that arguments k and k + 1 name: a contiguous array, and a flat index."""
+    signature, values = call
     array = context.make_array(signature.args[k])(context, builder, values[k])
     return builder.gep(array.data, [context.cast(builder, values[k + 1], signature.args[k + 1], types.intp)])
 
 
 def _copy_stride(_typing: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, *call: Any) -> None:
-        addresses = (_address(context, builder, *call, k) for k in (0, 2))
+        addresses = (_address(context, builder, call, k) for k in (0, 2))
         cgutils.raw_memcpy(builder, *addresses, context.get_constant(types.intp, STRIDE), 1)
 
     return types.void(target, at, source, start), generate
@@ -28,7 +29,7 @@ def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, *call: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        address = builder.bitcast(_address(context, builder, *call, 0), cgutils.voidptr_t)
+        address = builder.bitcast(_address(context, builder, call, 0), cgutils.voidptr_t)
         reading, used_once, data = map(cgutils.int32_t, (0, 0, 1))
         builder.call(function, [address, reading, used_once, data])
 

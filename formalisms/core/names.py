@@ -1,4 +1,4 @@
-"""Faults about names that are not defined."""
+"""Names that are missing, and names that must be new."""
 
 from collections.abc import Iterable
 
@@ -30,3 +30,18 @@ class Defined:
         hint = suggestion(name, self.arities, fix) if self._comparisons < _MOST_COMPARISONS else fix
         self._comparisons += len(self.arities)
         return Fault(f"undefined-{kind}", f"the {kind} `{name}` is not defined", hint, places)
+
+
+class Namer:
+    """Gives names that differ from those taken and from each other."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._tried = dict.fromkeys(taken, 1)
+
+    def fresh(self, wanted: str) -> str:
+        name = wanted
+        while name in self._tried:
+            self._tried[wanted] += 1
+            name = f"{wanted}_{self._tried[wanted]}"
+        self._tried[name] = 1
+        return name

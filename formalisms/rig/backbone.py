@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import Factory, frozen
 
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import Place
@@ -46,6 +46,10 @@ class Choice(NamedTuple):
     """Those of the scope's inner variables."""
     depth: int
 
+    @property
+    def distribution(self) -> Fixed:
+        return self.distributions[self.scope.inner.index(self.scope.variable)]
+
 
 class Bucket(NamedTuple):
     """The rules of a dynamic nonterminal that share one test on Pitman-Yor values."""
@@ -61,7 +65,7 @@ State = Ground | Choice | Bucket | Terminal
 
 @frozen
 class Dispatch:
-    """A nonterminal whose buckets compete only if their guards hold. In the table, its first option applies."""
+    """A nonterminal whose buckets compete only if their guards hold. The table has its first option."""
 
     log_totals: Mapping[int, float]
     """The total written weight of each bucket."""
@@ -87,6 +91,27 @@ class Backbone:
     """Where a Pitman-Yor value first decides what matches, if anywhere."""
     elastic: Place | None
     """Where a Pitman-Yor value first decides whether a voice is empty, if anywhere."""
+    may_strand: bool
+    """Whether some value of a Pitman-Yor process may meet no rule, no voice or no words."""
+    spoken: Mapping[int, str] = Factory(dict)
+    """The token of each voiced rule, if the words are grounded."""
+
+    @cached_property
+    def shapeless(self) -> Place | None:
+        """Where a Pitman-Yor value decides more than a single token, if anywhere."""
+        buckets = np.array(
+            [bucket for own in self.dispatches.values() for bucket in own.log_totals], np.int64
+        )
+        return None if self.table.emits[self.table.rules_of(buckets)].all() else self.dynamic
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether every index is grounded and every token known."""
+        positions = sum(arity for _, arity in self.inspection.rules)
+        known = (
+            len(self.inspection.grounded) == positions and len(self.spoken) == (self.origin == VOICED).sum()
+        )
+        return bool(known) and not self.inspection.stateful
 
     @cached_property
     def sources(self) -> Ints:
@@ -118,8 +143,9 @@ class Backbone:
         return self.sorts.decode(self.grammar, self.signature(nonterminal), codes)
 
     def token(self, rule: int) -> str:
-        """Return the written token of a table rule that emits one."""
-        origin = self.origin[rule]
+        """Return the token of a table rule that emits one."""
+        if (origin := self.origin[rule]) == VOICED:
+            return self.spoken[rule]
         terminal = self.grammar.rules[origin].items[0] if origin >= 0 else self.states[self.table.lhs[rule]]
         assert isinstance(terminal, Terminal)
         return terminal.text

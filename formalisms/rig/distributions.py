@@ -1,9 +1,10 @@
 """Distributions over indices, and the table that gives each key its own."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -30,7 +31,7 @@ def _weighted(
 
 
 class Fixed:
-    """A distribution with fixed weights over a list of values. A repeated value has the sum of its weights."""
+    """A distribution with fixed weights over a list of values. A repeated value's weights add up."""
 
     __slots__ = ()
 
@@ -38,8 +39,23 @@ class Fixed:
     def values(self) -> Sequence[Index]:
         raise NotImplementedError
 
+    @property
+    def size(self) -> int:
+        """The most table rules that a grounded draw needs."""
+        return len(self.values)
+
     def _log_weights(self) -> Floats:
         raise NotImplementedError
+
+    def _normalised_floats(self) -> dict[Index, Fraction]:
+        return _normalised(zip(self.values, map(Fraction, np.exp(self._log_weights())), strict=True))
+
+    def log_probability(self, value: Index) -> float:
+        return _log_table(self).get(value, -math.inf)
+
+    def entropy(self) -> float:
+        logs = self.outcomes()[1]
+        return float(-np.exp(logs[logs > -np.inf]) @ logs[logs > -np.inf])
 
     def log_probabilities(self) -> Floats:
         """Return the log-probability of each entry of `values`."""
@@ -67,6 +83,12 @@ class Fixed:
     def picker(self) -> "Picker":
         is_range = isinstance(self, Uniform) and isinstance(self.values, range)
         return Picker(self.values, None if is_range else self.cumulative())
+
+
+@lru_cache(64)
+def _log_table(distribution: Fixed) -> dict[Index, float]:
+    values, log_probabilities = distribution.outcomes()
+    return dict(zip(values, log_probabilities.tolist(), strict=True))
 
 
 @frozen(eq=False)
@@ -105,6 +127,12 @@ class Uniform(Fixed):
     def _log_weights(self) -> Floats:
         return np.zeros(len(self.over))
 
+    def log_probability(self, value: Index) -> float:
+        return log(Fraction(self.over.count(value), len(self.over)))
+
+    def entropy(self) -> float:
+        return math.log(len(self.over)) if isinstance(self.over, range) else Fixed.entropy(self)
+
     def probabilities(self) -> dict[Index, Fraction]:
         return {value: Fraction(count, len(self.over)) for value, count in Counter(self.over).items()}
 
@@ -141,7 +169,7 @@ class Zipf(Fixed):
         return np.asarray(-float(self.exponent) * np.log(np.arange(1.0, len(self.over) + 1)))
 
     def probabilities(self) -> dict[Index, Fraction]:
-        return _normalised(zip(self.over, map(Fraction, np.exp(self._log_weights())), strict=True))
+        return self._normalised_floats()
 
 
 @frozen

@@ -24,6 +24,7 @@ from formalisms.rig.distributions import (
     Uniform,
     Zipf,
 )
+from formalisms.rig.frozen import Process, Seating
 from formalisms.rig.patterns import Pattern, PatternIndex
 from formalisms.rig.rules import Rule
 from formalisms.rig.substitution import (
@@ -101,6 +102,8 @@ class WRIG(RIG):
     switches: tuple[str, ...] = field(default=(), converter=_sequence, kw_only=True)
     """Switches that are declared, besides those that rules name."""
     on: frozenset[str] = field(default=frozenset(), converter=_names, kw_only=True)
+    frozen: Mapping[Process, Seating] | None = field(default=None, kw_only=True, hash=False)
+    """If not None, every Pitman-Yor process is fixed at its predictive probabilities given these counts."""
 
     @cached_property
     def table(self) -> DistributionTable:
@@ -121,6 +124,10 @@ class WRIG(RIG):
     @cached_property
     def _codes(self) -> dict[Term, int]:
         return {value: k for values in self.features.values() for k, value in enumerate(values)}
+
+    @cached_property
+    def _fixed(self) -> dict[Key, Fixed]:
+        return {}
 
     @cached_property
     def _pickers(self) -> dict[Fixed, Picker]:
@@ -145,32 +152,68 @@ class WRIG(RIG):
                 raise OptionError(f"the grammar has no switch `{name}`; {suggestion(name, known, listing)}")
         return evolve(self, on=on)
 
+    def voiced_positions(self, signature: Signature) -> list[int]:
+        """Return the positions on which the voicebox's token for a nonterminal may depend."""
+        if self.speaker:
+            return list(range(signature[1]))
+        if (index := self.voice_index.get(signature)) is None:
+            return []
+        stemmed = {position for row in index.patterns for _, position in self.voices[row].stem_positions}
+        return sorted(stemmed.union(index.tested))
+
     def once_salt(self, key: Key) -> int:
         """Return the bits from which the `once` values of a family are hashed."""
         return digest("once", self.lexicon, key.name)
 
+    def applied(self) -> Self:
+        """Return the same distribution with each rule's items in their spoken order, and no flips."""
+        return evolve(self, rules=[rule.spoken(self.on) if rule.flips else rule for rule in self.rules])
+
+    def without_switches(self) -> Self:
+        rules = [evolve(rule, conditions=()) for rule in self.applied().rules if rule.is_active(self.on)]
+        return evolve(self, rules=rules, switches=(), on=())
+
     def fixed(self, key: Key, place: Place = ()) -> Fixed:
         """Return the distribution of a ground key. That of a `once` key has its one value."""
-        bits = None
-        while True:
-            found = self.table.candidates(key)
-            if not found:
-                raise GrammarError(uncovered_key(key, place))
-            row = self.distributions[found[0]]
-            if any(isinstance(layer, PitmanYor) for layer in row.layers()):
-                raise WrigError(f"`{key}` is a Pitman-Yor process, so it has no fixed probabilities")
-            if bits is None and isinstance(row.distribution, Once):
+        if key not in self._fixed:
+            self._fixed[key] = self._find_fixed(key, place)
+        return self._fixed[key]
+
+    def _find_fixed(self, key: Key, place: Place) -> Fixed:
+        if not (found := self.table.candidates(key)):
+            raise GrammarError(uncovered_key(key, place))
+        row, codes = self.distributions[found[0]], tuple(map(self.code, key.indices))
+        below: Fixed | None = None
+        for depth, layer in reversed(list(enumerate(row.layers()))):
+            if isinstance(layer, Key):
+                below = self.fixed(substitute(match(row.key, key) or {}, layer), place)
+            elif isinstance(layer, PitmanYor):
+                below = self._restaurant(key, (found[0], depth), layer, codes, below)
+            elif isinstance(layer, Once):
+                assert below is not None
                 bits = np.array([self.once_salt(key)], dtype=np.uint64)
-                for index in key.indices:
-                    bits = mix(bits + np.array([self.code(index) + 1], dtype=np.uint64) * GOLDEN)
-            if isinstance(root := row.root, Fixed):
-                if bits is None:
-                    return root
-                if root not in self._pickers:
-                    self._pickers[root] = root.picker()
-                return Uniform([self._pickers[root](bits[0])])
-            assert isinstance(root, Key)
-            key = substitute(match(row.key, key) or {}, root)
+                for code in codes:
+                    bits = mix(bits + np.array([code + 1], dtype=np.uint64) * GOLDEN)
+                if below not in self._pickers:
+                    self._pickers[below] = below.picker()
+                below = Uniform([self._pickers[below](bits[0])])
+            else:
+                below = layer
+        assert below is not None
+        return below
+
+    def _restaurant(
+        self, key: Key, name: Process, process: PitmanYor, codes: tuple[int, ...], base: Fixed | None
+    ) -> Fixed:
+        if self.frozen is None:
+            raise WrigError(f"`{key}` is a Pitman-Yor process, so it has no fixed probabilities")
+        if name in self.frozen and (found := self.frozen[name].restaurant(codes, process, base)):
+            return found
+        if base is None:
+            message = f"the open class `{key}` can be reached, but was never drawn from before freezing"
+            hint = "freeze after more sentences, or give it a base"
+            raise GrammarError(Fault("unseen-class", message, hint, (("distributions", name[0], "key"),)))
+        return base
 
     def weight(self, rule: Rule, substitution: Substitution) -> Fraction:
         """Return a ground rule's weight as written: w0 times the probability of each z-variable's value."""

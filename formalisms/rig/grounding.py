@@ -14,8 +14,9 @@ from formalisms.rig import validation
 from formalisms.rig.backbone import HIDDEN, VOICED, Backbone, Bucket, Choice, Dispatch, Ground, State
 from formalisms.rig.decay import depth_limit
 from formalisms.rig.distributions import Fixed
+from formalisms.rig.frozen import Backoff
 from formalisms.rig.grammar import WRIG
-from formalisms.rig.inspection import Position, cases, inspect, voice_length
+from formalisms.rig.inspection import Detail, Position, cases, inspect, voice_length
 from formalisms.rig.inventory import Inventory
 from formalisms.rig.patterns import Pattern, PatternIndex, shape_of, tested_positions
 from formalisms.rig.scopes import Scope, factor
@@ -29,20 +30,20 @@ MAX_GROUND_RULES = 3_000_000
 Bindings = dict[Variable, Index]
 
 
-def ground(grammar: WRIG) -> Backbone:
+def ground(grammar: WRIG, detail: Detail = Detail.STRUCTURE, limit: int = MAX_GROUND_RULES) -> Backbone:
     """Check a grammar and ground the reachable combinations of its inspected positions."""
     if faults := validation.faults(grammar):
         raise GrammarError(*faults)
-    return _Grounder(grammar).run()
+    return _Grounder(grammar, detail, limit).run()
 
 
 class _Grounder:
-    def __init__(self, grammar: WRIG) -> None:
-        self.grammar = grammar
+    def __init__(self, grammar: WRIG, detail: Detail, limit: int) -> None:
+        self.grammar, self.limit = grammar, limit
         self.sorts = infer_sorts(grammar)
-        self.inspection = inspect(grammar, self.sorts)
+        self.inspection = inspect(grammar, self.sorts, detail)
         self.deepest = depth_limit(grammar.rules)
-        self.room = MAX_GROUND_RULES + sum(1 + len(rule.items) for rule in grammar.rules)
+        self.room = limit + sum(1 + len(rule.items) for rule in grammar.rules)
         self.promised = 0
         """The rules that the choices still waiting in `states` will add."""
         self.states: list[State] = []
@@ -59,6 +60,7 @@ class _Grounder:
         self.dispatches: dict[int, Dispatch] = {}
         self.dynamic: Place | None = None
         self.elastic: Place | None = None
+        self.may_strand = self.inspection.unseen
         self.mask = cache(self._mask)
         self.index = cache(self._index)
         self.plan = cache(self._plan)
@@ -99,6 +101,7 @@ class _Grounder:
             self.dispatches,
             self.dynamic,
             self.elastic,
+            self.may_strand,
         )
 
     def _mask(self, signature: Signature, positions: frozenset[Position]) -> tuple[bool, ...]:
@@ -135,16 +138,14 @@ class _Grounder:
         if number == len(self.states):
             self.states.append(state)
             if isinstance(state, Choice):
-                self.promised += len(
-                    state.distributions[state.scope.inner.index(state.scope.variable)].values
-                )
+                self.promised += state.distribution.size
                 self.check_room(state.rule, 0)
         return number
 
     def check_room(self, rule: int, more: int) -> None:
         count = len(self.log_weight) + self.promised + more
         if count > self.room:
-            message = f"grounding this rule needs at least {count:,} rules; the limit is {MAX_GROUND_RULES:,}"
+            message = f"grounding this rule needs at least {count:,} rules; the limit is {self.limit:,}"
             hint = "indices are grounded only where a left side tests them: voice large classes with `voice`"
             raise GrammarError(Fault("too-large", message, hint, (("rules", rule),)))
 
@@ -218,7 +219,7 @@ class _Grounder:
                 key, place = substitute(bindings, draw.key), ("rules", number, "draws", k, "key")
                 if draw.variable in inner:
                     drawn[draw.variable] = self.grammar.fixed(key, place)
-                elif not self.grammar.table.candidates(key):
+                elif not self.grammar.table.candidates(key) or (self.inspection.unseen and key.is_ground):
                     self.grammar.fixed(key, place)
             self.check_room(number, _most_rules(parts, drawn) - len(self.log_weight) - self.promised)
         if len(rule.items) == 1 and isinstance(rule.items[0], Terminal):
@@ -249,6 +250,8 @@ class _Grounder:
             self.edge_item.append(HIDDEN if isinstance(part, Scope) else part)
 
     def _outcomes(self, distribution: Fixed) -> dict[Index, float]:
+        if isinstance(distribution, Backoff):
+            return distribution.log_own
         values, chances = distribution.outcomes()
         return {
             value: chance
@@ -260,15 +263,21 @@ class _Grounder:
         scope = state.scope
         drawn = dict(zip(scope.inner, state.distributions, strict=True))
         bindings = dict(zip(scope.context, state.context, strict=True))
-        self.promised -= len(drawn[scope.variable].values)
+        self.promised -= state.distribution.size
         for value, log_probability in self.outcomes(drawn[scope.variable]).items():
             bindings[scope.variable] = value
             self.add_parts(state.rule, scope.parts, bindings, drawn, state.depth)
             self.close_rule(log_probability, HIDDEN, value=value)
+        if isinstance(restaurant := state.distribution, Backoff) and restaurant.base:
+            # The base's choice is shared by every key that backs off to it.
+            drawn[scope.variable] = restaurant.base
+            self.children.append(self.number(state._replace(distributions=tuple(drawn.values()))))
+            self.edge_item.append(HIDDEN)
+            self.close_rule(restaurant.log_rest, HIDDEN)
         return True
 
     def inventories(self, state: Ground) -> list[Inventory]:
-        """Return the values to try in each position: all that a guarded one can hold, and one for the rest."""
+        """Return the values to try in each position: all that a guarded one can hold, or else one."""
         signature = state.name, len(state.indices)
         domains, guarded = (
             self.sorts.positions.get(signature, ()),
@@ -295,7 +304,7 @@ class _Grounder:
         lengths = {voice_length(grammar, signature, case) for case in found} or {None, 0, 1}
         place = ("voices", next(iter(index.patterns)), "pattern")
         if None in lengths and len(lengths) > 1:
-            self.dynamic = self.dynamic or place
+            self.dynamic, self.may_strand = self.dynamic or place, True
         if {0, 1} <= lengths:
             self.elastic = self.elastic or place
         return lengths
@@ -324,6 +333,7 @@ class _Grounder:
         matched = dict.fromkeys(tuple(index.matches(case)) or fallback for case in found or ())
         options = [option for option in matched if log_sum([log_totals[b] for b in option]) > -math.inf]
         self.dispatches[self.numbers[state]] = Dispatch(log_totals, None if found is None else options)
+        self.may_strand |= found is None or len(options) < len(matched)
         shown = options[0] if options else ()
         log_total = log_sum([log_totals[bucket] for bucket in shown])
         for child in shown:
@@ -339,8 +349,10 @@ class _Grounder:
     def exact_weights(self, nonterminal: int) -> list[Fraction]:
         state = self.states[nonterminal]
         rules = range(self.rule_start[nonterminal], self.rule_start[nonterminal + 1])
-        if isinstance(state, Choice):
-            chances = state.distributions[state.scope.inner.index(state.scope.variable)].probabilities()
+        if isinstance(state, Choice) and isinstance(state.distribution, Backoff):
+            weights = [Fraction(math.exp(self.log_weight[rule])) for rule in rules]
+        elif isinstance(state, Choice):
+            chances = state.distribution.probabilities()
             weights = [chances.get(self.values[rule], Fraction(0)) for rule in rules]  # type: ignore[arg-type]
         elif isinstance(state, Terminal) or self.origin[rules[0]] == VOICED:
             weights = [Fraction(1)]
@@ -366,6 +378,6 @@ def _most_rules(parts: Iterable[int | Scope], drawn: Mapping[Variable, Fixed]) -
     counts = [0]
     for scope in parts:
         if isinstance(scope, Scope):
-            sizes = (len(drawn[v].values) for v in (scope.variable, *scope.context) if v in drawn)
+            sizes = (drawn[v].size for v in (scope.variable, *scope.context) if v in drawn)
             counts += [math.prod(sizes), _most_rules(scope.parts, drawn)]
     return max(counts)

@@ -1,6 +1,7 @@
 """Which index positions can affect a derivation's shape. Only those are grounded; the rest ride along."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from enum import IntEnum
 from itertools import product
 from math import prod
 from typing import TypeVar
@@ -20,6 +21,18 @@ _Node = TypeVar("_Node", bound=Hashable)
 _MOST_CASES = 200_000
 
 
+class Detail(IntEnum):
+    """How much to ground. Values from live Pitman-Yor processes never are."""
+
+    STRUCTURE = 0
+    """What decides which rules match, and lengths. Frozen processes are treated as if they were live."""
+    SETTLED = 1
+    """The same, with frozen processes as the fixed distributions that they are."""
+    WORDS = 2
+    """Also what decides the tokens."""
+    EVERYTHING = 3
+
+
 @frozen
 class Inspection:
     """The part of a grammar that its start can reach, under its switches, and what that part looks at."""
@@ -32,7 +45,9 @@ class Inspection:
     deep: frozenset[Signature]
     """Nonterminals that lead to a decaying rule, and so need to know their depth."""
     stateful: bool
-    """Whether any Pitman-Yor process is drawn from."""
+    """Whether any live Pitman-Yor process is drawn from."""
+    unseen: bool
+    """Whether some draw may reach a frozen open class that has no words."""
 
 
 def closure(seeds: Iterable[_Node], arcs: Mapping[_Node, Iterable[_Node]]) -> list[_Node]:
@@ -71,7 +86,7 @@ def _deciding(
     index: PatternIndex, inventories: Sequence[Inventory], outcome: Callable[[Pattern], Hashable]
 ) -> set[int]:
     """Return the positions on which an outcome of matching depends."""
-    tested = {k for shape in index.shapes for k in tested_positions(shape)}
+    tested = set(index.tested)
     found = cases(index.patterns.values(), inventories)
     if found is None:
         return tested
@@ -90,7 +105,7 @@ def voice_length(grammar: WRIG, signature: Signature, values: Pattern) -> int | 
     return None if row is None else int(not grammar.voices[row].is_silent)
 
 
-def inspect(grammar: WRIG, sorts: Sorts) -> Inspection:
+def inspect(grammar: WRIG, sorts: Sorts, detail: Detail) -> Inspection:
     """Find the positions whose values can reach a test, and which of them a Pitman-Yor process can feed."""
     by_lhs: dict[Signature, list[int]] = {}
     calls: dict[Signature, list[Signature]] = {}
@@ -111,14 +126,22 @@ def inspect(grammar: WRIG, sorts: Sorts) -> Inspection:
             flow.follow(rule)
     for signature in reached:
         flow.follow_voices(signature)
-    tainted = set(closure(flow.fed, flow.arcs))
-    inspected = closure((flow.tested | flow.keyed) - tainted, _reversed(flow.arcs))
+    stateful = flow.stateful and grammar.frozen is None
+    tainted = set(closure(flow.fed, flow.arcs) if stateful or detail is Detail.STRUCTURE else ())
+    wanted = flow.tested | flow.keyed
+    for signature in reached if detail >= Detail.WORDS and not stateful else ():
+        positions = (
+            range(signature[1]) if detail is Detail.EVERYTHING else grammar.voiced_positions(signature)
+        )
+        wanted.update((signature, k) for k in positions)
+    inspected = closure(wanted - tainted, _reversed(flow.arcs))
     return Inspection(
         reached,
         frozenset(inspected),
         frozenset(flow.tested & tainted),
         frozenset(closure(decaying, _reversed(calls)) if decaying else ()),
-        flow.stateful,
+        stateful,
+        flow.unseen,
     )
 
 
@@ -128,11 +151,12 @@ class _Flow:
     def __init__(self, grammar: WRIG, sorts: Sorts) -> None:
         self.grammar, self.sorts = grammar, sorts
         self.arcs: dict[Position, list[Position]] = {}
+        self.bases = grammar.table.bases() if grammar.frozen is not None else {}
         self.fed: list[Position] = []
         self.tested: set[Position] = set()
         self.keyed: set[Position] = set()
         """Positions that decide whether a key has a row. Grounding them finds a gap before any sampling."""
-        self.stateful = False
+        self.stateful = self.unseen = False
 
     def follow(self, rule: Rule) -> None:
         signature = rule.lhs.signature
@@ -143,6 +167,9 @@ class _Flow:
         for draw in rule.draws:
             sources[draw.variable] = [homes[variable] for variable in draw.key.variables]
             self.follow_key(draw.key, homes)
+            if self.may_lack_words(draw.key):
+                self.unseen = True
+                self.keyed.update(sources[draw.variable])
             rows = [self.grammar.distributions[row] for row in self.grammar.table.candidates(draw.key)]
             if any(isinstance(row.distribution, PitmanYor) for row in rows):
                 live.add(draw.variable)
@@ -154,6 +181,15 @@ class _Flow:
                         self.arcs.setdefault(source, []).append((item.signature, k))
                     if term in live:
                         self.fed.append((item.signature, k))
+
+    def may_lack_words(self, key: Key) -> bool:
+        frozen, table = self.grammar.frozen, self.grammar.table
+        for number in closure(table.candidates(key), self.bases) if frozen is not None else ():
+            row = table.rows[number]
+            seen = (number, len(list(row.layers())) - 1) in (frozen or ()) and row.key.is_ground
+            if isinstance(row.root, PitmanYor) and not seen:
+                return True
+        return False
 
     def follow_key(self, key: Key, homes: Mapping[Term, Position]) -> None:
         if key.is_ground:

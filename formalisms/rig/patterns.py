@@ -1,6 +1,7 @@
 """Finding the patterns that match a tuple of indices, without trying them one by one."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from formalisms.core.symbols import Index, Term, Variable
 
@@ -54,6 +55,11 @@ class PatternIndex:
         for number, pattern in self.patterns.items():
             shape = shape_of(pattern)
             self.shapes.setdefault(shape, {}).setdefault(_constants(shape, pattern), []).append(number)
+
+    @cached_property
+    def tested(self) -> list[int]:
+        """The positions whose values can decide what matches."""
+        return sorted({k for shape in self.shapes for k in tested_positions(shape)})
 
     def matches(self, values: Sequence[Term]) -> list[int]:
         """Return the numbers of the patterns that match, in ascending order."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from formalisms.core.numbers import exact
 from formalisms.core.symbols import Key, Nonterminal, Symbol, Variable
@@ -93,6 +93,12 @@ class Rule:
             if flip.switch in on:
                 order = order[::-1] if flip.order is None else [order[k - 1] for k in flip.order]
         return sorted(range(len(order)), key=order.__getitem__)
+
+    def spoken(self, on: Collection[str]) -> "Rule":
+        """Return the rule without flips, in the order that they give it. A labelled rule keeps its head."""
+        order = sorted(range(len(self.items)), key=self.places(on).__getitem__)
+        labels = tuple(HEAD if k == self.head else self.labels[k] for k in order) if self.labels else ()
+        return evolve(self, items=[self.items[k] for k in order], labels=labels, flips=())
 
     def __str__(self) -> str:
         items = " ".join(map(str, self.items)) or '""'

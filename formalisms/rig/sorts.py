@@ -116,7 +116,7 @@ def infer_sorts(grammar: WRIG) -> Sorts:
 
 
 class _Constraints:
-    """Nodes are positions `(name, arity, k)`, rows' values and key positions, and variables in their scope."""
+    """Nodes are positions `(name, arity, k)`, rows' values and key positions, and scoped variables."""
 
     def __init__(self, grammar: WRIG) -> None:
         self.grammar = grammar

@@ -1,7 +1,8 @@
 """The voicebox at work: many ground preterminals to their tokens at once."""
 
+import unicodedata
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from formalisms.core.errors import GrammarError, WrigError
 from formalisms.core.symbols import Nonterminal, Signature, Terminal
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.inventory import Inventory
-from formalisms.rig.patterns import tested_positions
 from formalisms.rig.sorts import Domain, Kind, Sort, Sorts
 from formalisms.rig.stems import StemSource, dealt
 from formalisms.rig.voicebox import Stem, Voice
@@ -24,21 +24,13 @@ class Speech:
         self.grammar, self.sorts = grammar, sorts
         self._source = cache(self._make_source)
         self._row = cache(self._find_row)
-        self._tested = cache(self._find_tested)
-
-    def used_positions(self, signature: Signature) -> list[int]:
-        """Return the positions on which a preterminal's token may depend."""
-        if self.grammar.speaker:
-            return list(range(signature[1]))
-        voices = [self.grammar.voices[row] for row in self.grammar.voice_index[signature].patterns]
-        stemmed = {position for voice in voices for _, position in _stem_positions(voice)}
-        return sorted(stemmed.union(self._tested(signature)))
 
     def speak(self, signature: Signature, codes: Ints) -> list[str]:
         if self.grammar.speaker:
             return [self._ask(self.sorts.decode(self.grammar, signature, row)) for row in codes.tolist()]
         tested = np.zeros_like(codes)
-        tested[:, self._tested(signature)] = codes[:, self._tested(signature)]
+        positions = self.grammar.voice_index[signature].tested
+        tested[:, positions] = codes[:, positions]
         rows = np.array([self._row(signature, case) for case in map(tuple, tested.tolist())])
         if (rows < 0).any():
             symbol = self.sorts.decode(self.grammar, signature, codes[rows.argmin()].tolist())
@@ -47,19 +39,14 @@ class Speech:
         texts, order = np.empty(len(codes), dtype=object), np.argsort(rows, kind="stable")
         for chosen in np.split(order, np.flatnonzero(np.diff(rows[order])) + 1):
             texts[chosen] = self._say(self.grammar.voices[rows[chosen[0]]], codes[chosen])
-        return list(texts)
+        return list(map(_normal, texts.tolist()))
 
     def _ask(self, preterminal: Nonterminal) -> str:
         assert self.grammar.speaker
         token: object = self.grammar.speaker(preterminal)
         if not isinstance(token, str):
             raise WrigError(f"the voicebox returned {token!r} for `{preterminal}`, where a string is needed")
-        return token
-
-    def _find_tested(self, signature: Signature) -> list[int]:
-        return sorted(
-            {k for shape in self.grammar.voice_index[signature].shapes for k in tested_positions(shape)}
-        )
+        return _normal(token)
 
     def _find_row(self, signature: Signature, codes: tuple[int, ...]) -> int:
         row = self.grammar.voice_index[signature].first(
@@ -88,7 +75,7 @@ class Speech:
         """For each source of stems, the codes of the words of each sort that it may be asked for."""
         parts: dict[str, dict[Sort, list[range]]] = {}
         for voice in self.grammar.voices:
-            for name, position in _stem_positions(voice):
+            for name, position in voice.stem_positions:
                 domain = self.sorts.positions[voice.pattern.signature][position]
                 parts.setdefault(name, {}).setdefault(domain.sort, []).extend(self._codes(domain))
         return {
@@ -105,12 +92,10 @@ class Speech:
         grammar = self.grammar
         literals = {item.text for rule in grammar.rules for item in rule.items if isinstance(item, Terminal)}
         literals.update(
-            "".join(map(str, voice.pieces)) for voice in grammar.voices if not _stem_positions(voice)
+            "".join(map(str, voice.pieces)) for voice in grammar.voices if not voice.stem_positions
         )
         sources = {key: source for key, source in grammar.stems.items() if key in self._lanes}
         return StemSource(name, sources, grammar.lexicon, literals)
 
 
-def _stem_positions(voice: Voice) -> list[tuple[str, int]]:
-    stems = [piece for piece in voice.pieces if isinstance(piece, Stem)]
-    return [(stem.stems, voice.pattern.indices.index(stem.word)) for stem in stems]
+_normal = partial(unicodedata.normalize, "NFC")

@@ -52,6 +52,12 @@ class Voice:
     pieces: tuple[str | Stem, ...] = field(converter=_pieces)
 
     @property
+    def stem_positions(self) -> list[tuple[str, int]]:
+        """For each stem, its source and the position of its word."""
+        stems = [piece for piece in self.pieces if isinstance(piece, Stem)]
+        return [(stem.stems, self.pattern.indices.index(stem.word)) for stem in stems]
+
+    @property
     def is_silent(self) -> bool:
         return not any(self.pieces)
 

@@ -37,7 +37,7 @@ class Weighed:
     def require_fixed_lengths(self) -> None:
         if self.fickle:
             message = "sentence lengths depend on Pitman-Yor values here, so they are not known in advance"
-            hint = "give each alternative the same length, or draw the value from a fixed distribution"
+            hint = "`freeze` the grammar first"
             raise GrammarError(Fault("dynamic-length", message, hint, (self.fickle,)))
 
 

@@ -78,7 +78,7 @@ def pick(columns: Records, start: Any, shift: Any, bits: Any) -> int:
 
 
 @helper
-def search(cumulative: Floats, low: int, high: int, point: float) -> int:
+def search(cumulative: Floats | Ints, low: int, high: int, point: float) -> int:
     """Return the first place from `low` at which the running total passes the point, or else `high - 1`."""
     size = high - low
     while size > 1:

@@ -30,7 +30,7 @@ class Binder:
         """Return the forest with its indices, and its draws. A dynamic one is grown too, and may move."""
         assembly, stateful = self.assembly, self.sampler.backbone.inspection.stateful
         asked = getattr(self._local, "requests", None) or no_requests(
-            1024, assembly.key_arity, assembly.registers
+            1024, assembly.layers.key_arity, assembly.registers
         )
         asked.counts.fill(0)
         scratch, dynamic = assembly.scratch(), assembly.dispatching
@@ -41,7 +41,7 @@ class Binder:
             dynamic,
             dynamic and self.sampler.budgets,
         )
-        if dynamic:
+        if dynamic and stateful:
             self.turns.wait(first)
         while (ended := bind(*program, self.restaurants, forest, asked, scratch, count))[0] != DONE:
             if ended[0] == requests.NEEDS_REQUESTS:
@@ -82,7 +82,7 @@ class Binder:
             symbol = backbone.symbol(self.sampler.tables.edges["state"][edge], codes)
             raise GrammarError(dead_end(symbol, (backbone.item_place(edge),)))
         else:
-            site = self.assembly.sites[culprit]
+            site = self.assembly.layers.sites[culprit]
             found = zip(site.sorts, scratch.key[1:].tolist(), strict=False)
             terms = (sort.decode(backbone.grammar, code) for sort, code in found)
             raise GrammarError(uncovered_key(site.key.with_indices(terms), site.place))

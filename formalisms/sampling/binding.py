@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formalisms.core.arrays import Ids, Ints, Records, record
-from formalisms.core.compiler import helper, kernel, mix, unit
+from formalisms.core.compiler import helper, kernel, log_add, mix, unit
 from formalisms.core.instructions import prefetch
 from formalisms.sampling.budgets import Budgets
 from formalisms.sampling.draws import Draws, Scratch
@@ -16,12 +16,12 @@ from formalisms.sampling.matching import Matcher, match
 from formalisms.sampling.requests import (
     DEAD_END,
     DONE,
+    GROUNDED,
     KEY,
     LISTED,
     NEEDS_NODES,
     NEEDS_REQUESTS,
     NODE,
-    SETTLED,
     SITE,
     TOO_LARGE,
     Requests,
@@ -32,12 +32,13 @@ from formalisms.sampling.restaurants import Restaurants
 _AHEAD = 16
 PLAN = record(arity="i4", first_draw="i4", last_draw="i4", first_call="i4", last_call="i4")
 """What a written rule does. Its left side's values and then its draws fill the first registers."""
-DRAW = record(site="u4", place="u4", position="u4")
-"""With the site `SETTLED`, a grounded draw: its value is in a position of the child in a place."""
+DRAW = record(site="u4", grounded="u4", place="u4", position="u4")
+"""A grounded draw's value is in a position of the child in a place."""
 CALL = record(place="u4", operands="i4", arity="i4", visit="i4")
 """An item. The calls of a rule stand in reverse written order."""
-DISPATCH = record(first_shape="i4", last_shape="i4", fallback="i4", log_weight="f8")
-"""For a nonterminal, the shapes of its guards and its voiced bucket, or -1. For a bucket, its weight."""
+DISPATCH = record(first_shape="i4", last_shape="i4", fallback="i4", log_weight="f8", log_total="f8")
+"""For a nonterminal, the shapes of its guards and its voiced bucket, or -1. For a bucket, its weight
+with and without its inside value."""
 
 
 class Binding(NamedTuple):
@@ -62,14 +63,14 @@ def _bucket(
     dispatching: Dispatching, budgets: Budgets | None, forest: Forest, scratch: Scratch, node: int, state: int
 ) -> int:
     """Choose among the buckets whose guards hold of a node. Return -1 if none does."""
-    dispatch = dispatching.states[state]
+    dispatch, forest.log_dispatched[node] = dispatching.states[state], 0.0
     if dispatch["first_shape"] == dispatch["last_shape"]:
         return state
-    count, peak, matched = 0, -np.inf, False
+    count, peak, log_total, matched = 0, -np.inf, -np.inf, False
     for shape in range(dispatch["first_shape"], dispatch["last_shape"]):
         bucket = match(dispatching.guards, shape, scratch.guarded, 0, scratch.probe)
         if bucket >= 0:
-            matched = True
+            matched, log_total = True, log_add(log_total, dispatching.states[bucket]["log_total"])
             log_weight = dispatching.states[bucket]["log_weight"]
             if budgets is not None:
                 log_weight += budgets.log[bucket, forest.budget[node]]
@@ -85,6 +86,7 @@ def _bucket(
     point, k = unit(mix(~forest.seed[node])) * total, 0
     while k < count - 1 and scratch.log_weights[k] <= point:
         k += 1
+    forest.log_dispatched[node] = dispatching.states[scratch.entered[k]]["log_total"] - log_total
     return int(scratch.entered[k])
 
 
@@ -112,7 +114,7 @@ def _rewrite(
     edge = forest.edge[node]
     forest.seed[node] = descend(forest.seed[forest.parent[node]], edge)
     for k in range(forest.values.shape[1]):
-        scratch.guarded[k] = slots[min(np.int64(forest.values[node, k]), len(slots) - 1)]
+        scratch.guarded[k] = slots[min(int(np.int64(forest.values[node, k])), len(slots) - 1)]
     state = _bucket(dispatching, budgets, forest, scratch, node, int(np.int64(tables.edges[edge]["state"])))
     if state < 0:
         return False
@@ -138,14 +140,13 @@ def _request(
     for k in range(plan["last_draw"] - plan["first_draw"]):
         step, number = binding.draws[plan["first_draw"] + k], asked.counts[LISTED]
         request = asked.rows[number]
-        request[SITE], request[NODE] = step["site"], node
-        if step["site"] == SETTLED:
+        request[SITE], request[NODE], request[GROUNDED] = step["site"], node, step["grounded"]
+        asked.bits[number] = descend(forest.seed[node], -2 - k)
+        for j in range(key_arity):
+            request[KEY + j] = registers[draws.operands[draws.sites[step["site"]]["operands"] + j]]
+        if step["grounded"]:
             state = tables.edges[forest.edge[forest.first[node] + step["place"]]]["state"]
             asked.slots[first_slot + number] = binding.grounded[state, step["position"]]
-        else:
-            asked.bits[number] = descend(forest.seed[node], -2 - k)
-            for j in range(key_arity):
-                request[KEY + j] = registers[draws.operands[draws.sites[step["site"]]["operands"] + j]]
         registers[key_arity + plan["arity"] + k] = first_slot + number
         asked.counts[LISTED] = number + 1
 

@@ -3,11 +3,11 @@
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ids, Ints, sum_by
+from formalisms.core.arrays import Floats, Ids, Ints
 from formalisms.sampling import ordering
-from formalisms.sampling.expansion import Expansion
 from formalisms.sampling.forest import TOP, Forest
-from formalisms.sampling.requests import LISTED, NODE, Requests
+from formalisms.sampling.requests import Requests, score
+from formalisms.sampling.sampler import Sampler
 from formalisms.sampling.voicing import SILENT
 
 
@@ -17,7 +17,7 @@ class Block:
 
     first: int
     """The number of the first sentence, from 0."""
-    tables: Expansion
+    sampler: Sampler
     forest: Forest
     drawn: Requests | None
     starts: Ints
@@ -44,7 +44,9 @@ class Block:
     def tour(self) -> tuple[Ids, Ints]:
         """Return each node where it opens, and plus `CLOSING` where it closes; and the sentences' starts."""
         starts, tour = np.empty_like(self.starts), np.empty(2 * self.nodes, dtype=np.uint32)
-        ordering.measure(self.forest, self.tables.width, np.full_like(self.tables.width, 2), starts)
+        ordering.measure(
+            self.forest, self.sampler.tables.width, np.full_like(self.sampler.tables.width, 2), starts
+        )
         ordering.list_tour(self.forest, starts, tour)
         return tour, starts
 
@@ -52,11 +54,9 @@ class Block:
         """Return each derivation's log-probability. The run must be detailed and without Pitman-Yor state."""
         totals = np.zeros(self.nodes)
         if self.drawn:
-            size = self.drawn.counts[LISTED]
-            totals = sum_by(
-                self.drawn.rows[:size, NODE].astype(np.int64), self.drawn.log_probability[:size], self.nodes
-            )
-        ordering.add_up(
-            self.forest, self.tables.log_probability, self.tables.grounds_draws, self.count, totals
-        )
+            assembly = self.sampler.assembly
+            if assembly.dispatching:
+                totals[self.count :] = self.forest.log_dispatched[self.count : self.nodes]
+            score(assembly.draws, self.drawn, assembly.scratch(), totals)
+        ordering.add_up(self.forest, self.sampler.tables.log_weight, self.count, totals)
         return np.minimum(totals[: self.count], 0.0) + 0.0

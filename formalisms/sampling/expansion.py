@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Bools, Floats, Ids, Ints, Records, columns, record, sum_by
+from formalisms.core.arrays import Floats, Ids, Ints, Records, columns, record, sum_by
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.hashing import GOLDEN
 from formalisms.core.instructions import copy_stride
@@ -41,16 +41,15 @@ class Expansion(NamedTuple):
     """The same, or more than `_PLAIN` if some edge has no place."""
     surface: Ids
     """`_PLAIN` entries for each rule: its edges in surface order."""
-    log_probability: Floats
-    grounds_draws: Bools
-    """Whether a rule has an edge without a place."""
+    log_weight: Floats
+    """Each rule's weight. That of the root's is 1 over Z."""
     slack: int
     """The room that one step of growth may need."""
 
 
-def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: Ints) -> Expansion:
-    """Lay out a table. An edge without a place gives no node: its rule's edges join those of the rule above."""
-    count = len(table.lhs)
+def expansion(table: RuleTable, log_inside: Floats, places: Ints, widths: Ints) -> Expansion:
+    """Lay out a table. An edge without a place gives no node: its own edges join the rule above."""
+    count, log_probability = len(table.lhs), table.log_probabilities(log_inside)
     aliases = alias_tables(table.rule_start, log_probability, np.arange(count), otherwise=count + 1)
     state, rule = np.append(table.children, 0), np.append(table.edge_rule, count)
     places, widths = np.append(places, 0), np.append(widths, [1, 0])
@@ -74,8 +73,7 @@ def expansion(table: RuleTable, log_probability: Floats, places: Ints, widths: I
         widths.astype(np.uint32),
         stride.astype(np.uint32),
         surface.ravel(),
-        np.append(log_probability, [0.0, -np.inf]),
-        grounds_draws,
+        np.append(table.log_weight, [-log_inside[0], -np.inf]),
         int(widths.max()) + _PLAIN * (_BATCH + 1),
     )
 
@@ -113,13 +111,11 @@ def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, 
     seed, bits, column = forest.seed[node], forest.seed[node], 0
     if budgets is not None:
         column = int(np.int64(forest.budget[node]))
-    waiting, width, forest.log_drawn[node] = 0, -1, 0.0
+    waiting, width = 0, -1
     while True:
         rule = _choose(tables, budgets, state, column, bits)
         if width < 0:
             forest.rule[node], forest.first[node], width = rule, top, int(np.int64(tables.width[rule]))
-        else:
-            forest.log_drawn[node] += tables.log_probability[rule]
         last = tables.edge_start[rule + 1] - 1
         for edge in range(tables.edge_start[rule], last + 1):
             share, place = column, tables.edges[edge]["place"]

@@ -30,8 +30,8 @@ class Forest(NamedTuple):
     """The first child."""
     budget: Ids
     """Under a condition on length, the column of the length tables that the node must meet."""
-    log_drawn: Floats
-    """The log-probability of the node's grounded draws. Only nodes that `grow` rewrote have one."""
+    log_dispatched: Floats
+    """In a dynamic grammar, the log of the share that the node's bucket has among those that match."""
     values: Ids
     """A row of coded indices for each node."""
     work: Ids
@@ -55,7 +55,7 @@ def empty_forest(capacity: int, arity: int, widest: int) -> Forest:
         rule=ids(),
         first=ids(),
         budget=ids(),
-        log_drawn=np.empty(capacity),
+        log_dispatched=np.empty(capacity),
         values=np.empty((capacity, arity), dtype=np.uint32),
         work=ids(),
         spare=ids(),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formalisms.core.arrays import Bools, Floats, Ids, Ints
+from formalisms.core.arrays import Floats, Ids, Ints
 from formalisms.core.compiler import kernel
 from formalisms.sampling.forest import TOP, Forest
 
@@ -52,9 +52,9 @@ def list_tour(forest: Forest, starts: Ints, tour: Ids) -> None:
 
 
 @kernel
-def add_up(forest: Forest, log_probability: Floats, grounds_draws: Bools, count: int, totals: Floats) -> None:
-    """Add to each node's total its rule's log-probability and its children's totals."""
-    for node in range(forest.cursor[TOP] - 1, count - 1, -1):
-        rule = forest.rule[node]
-        own = log_probability[rule] + (forest.log_drawn[node] if grounds_draws[rule] else 0.0)
-        totals[forest.parent[node]] += totals[node] + own
+def add_up(forest: Forest, log_weight: Floats, count: int, totals: Floats) -> None:
+    """Add to each node's total its rule's log weight and its children's totals."""
+    for node in range(forest.cursor[TOP] - 1, -1, -1):
+        totals[node] += log_weight[forest.rule[node]]
+        if node >= count:
+            totals[forest.parent[node]] += totals[node]

@@ -10,23 +10,20 @@ import numpy as np
 
 from formalisms.core.arrays import Bits, Floats, Ids, Ints
 from formalisms.core.compiler import helper, kernel
-from formalisms.sampling.draws import Draws, Scratch, draw
+from formalisms.sampling.draws import Draws, Scratch, draw, log_chance
 from formalisms.sampling.restaurants import Restaurants, has_room
 
 DONE, NEEDS_SEATS, NEEDS_NODES, NEEDS_REQUESTS, TOO_LARGE, DEAD_END, UNCOVERED = range(7)
 """How a kernel ends. After the three that need space, it can be called again."""
 
-SITE, NODE, KEY = range(3)
-"""The columns of a request. From `KEY` on come the slots of its key."""
-SETTLED = 2**32 - 1
-"""The site of a request whose slot is already filled."""
+SITE, NODE, GROUNDED, KEY = range(4)
+"""The columns of a request. A grounded one has its slot filled already. From `KEY` on are its key's slots."""
 LISTED, FULFILLED = range(2)
 
 
 class Requests(NamedTuple):
     rows: Ids
     bits: Bits
-    log_probability: Floats
     slots: Ids
     counts: Ints
 
@@ -35,16 +32,22 @@ def no_requests(capacity: int, key_arity: int, registers: Ids) -> Requests:
     slots = np.empty(len(registers) + capacity, dtype=np.uint32)
     slots[: len(registers)] = registers
     rows = np.empty((capacity, KEY + key_arity), dtype=np.uint32)
-    return Requests(
-        rows, np.empty(capacity, dtype=np.uint64), np.empty(capacity), slots, np.zeros(2, dtype=np.int64)
-    )
+    return Requests(rows, np.empty(capacity, dtype=np.uint64), slots, np.zeros(2, dtype=np.int64))
 
 
 def doubled(requests: Requests) -> Requests:
     """Return the same requests with twice the room."""
-    more = len(requests.rows)
-    rows, bits, logs, slots = (np.pad(a, [(0, more)] + [(0, 0)] * (a.ndim - 1)) for a in requests[:4])
-    return Requests(rows, bits, logs, slots, requests.counts)
+    rows, bits, slots, counts = requests
+    more = 0, len(rows)
+    return Requests(np.pad(rows, (more, (0, 0))), np.pad(bits, more), np.pad(slots, more), counts)
+
+
+@helper
+def _load_key(request: Ids, slots: Ids, key: Ids) -> int:
+    """Put a request's key in place, and return its site."""
+    for k in range(len(key) - 1):
+        key[k + 1] = slots[request[KEY + k]]
+    return int(np.int64(request[SITE]))
 
 
 @helper
@@ -55,22 +58,16 @@ def fulfil_listed(
     rows, slots, first_slot = requests.rows, requests.slots, len(requests.slots) - len(requests.rows)
     for number in range(requests.counts[FULFILLED], requests.counts[LISTED]):
         request = rows[np.uint64(number)]
-        if request[SITE] == SETTLED:
-            requests.log_probability[np.uint64(number)] = 0.0
+        if request[GROUNDED]:
             continue
         if draws.seatings and not has_room(restaurants, draws.seatings):
             requests.counts[FULFILLED] = number
             return NEEDS_SEATS, 0
-        for k in range(len(scratch.key) - 1):
-            scratch.key[k + 1] = slots[request[KEY + k]]
-        site = int(np.int64(request[SITE]))
-        value, log_probability = draw(
-            draws, restaurants, scratch, slots, site, requests.bits[np.uint64(number)]
-        )
+        site = _load_key(request, slots, scratch.key)
+        value = draw(draws, restaurants, scratch, slots, site, requests.bits[np.uint64(number)])
         if value < 0:
             return UNCOVERED, ~value
         slots[np.uint64(first_slot + number)] = value
-        requests.log_probability[np.uint64(number)] = log_probability
     requests.counts[FULFILLED] = requests.counts[LISTED]
     return DONE, 0
 
@@ -86,3 +83,15 @@ def resolve(slots: Ids, values: Ids) -> None:
     last = np.uint32(len(slots) - 1)
     for k in range(len(values)):
         values[k] = slots[min(values[k], last)]
+
+
+@kernel
+def score(draws: Draws, requests: Requests, scratch: Scratch, totals: Floats) -> None:
+    """Add the log-probability of each fulfilled request's value to its node's total."""
+    rows, slots = requests.rows, requests.slots
+    for number in range(requests.counts[LISTED]):
+        site, value = (
+            _load_key(rows[number], slots, scratch.key),
+            np.int64(slots[len(slots) - len(rows) + number]),
+        )
+        totals[rows[number, NODE]] += log_chance(draws, scratch, slots, site, int(value))

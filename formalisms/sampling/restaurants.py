@@ -19,7 +19,7 @@ from formalisms.sampling import lists
 from formalisms.sampling.keyed import claim, digest, find, hashed
 
 TABLES, CUSTOMERS, _NEXT = -5, -3, -1
-"""The end of a restaurant's row: each list's size and chunk, and 2 more than what `join` will return, or 0."""
+"""The end of a restaurant's row: each list's size and chunk, and 0 or 2 more than `join` will return."""
 _FIELDS = 5
 _FETCHES = 8
 _NO_FETCH = 0, -1, 0

@@ -140,7 +140,9 @@ class Run:
         if self.voiced:
             self._speaking.advance(first + count)
             starts, tokens, leaves = self._without_silence(starts, tokens, leaves)
-        return Block(first, tables, forest, drawn, starts, tokens, leaves, self.voicing.vocabulary.tokens)
+        return Block(
+            first, self.sampler, forest, drawn, starts, tokens, leaves, self.voicing.vocabulary.tokens
+        )
 
     def _without_silence(self, starts: Ints, tokens: Ids, leaves: Ids) -> tuple[Ints, Ids, Ids]:
         silent = np.flatnonzero(tokens == SILENT)

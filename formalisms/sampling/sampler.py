@@ -30,7 +30,7 @@ class Sampler:
             weighed.require_fixed_lengths()
             self.condition = condition(Lengths(table, log_inside), min_length, max_length)
         self.budgets = self.condition.budgets if self.condition else None
-        self.tables = expansion(table, table.log_probabilities(log_inside), *_layout(self.backbone))
+        self.tables = expansion(table, log_inside, *_layout(self.backbone))
         self.emits = np.append(table.emits, [False, False]).astype(np.uint32)
 
     @cached_property

@@ -1,6 +1,5 @@
 """From leaves to token ids. Each voiced form is spelled once, and then found by hashing."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -63,7 +62,7 @@ class Voicing:
         arity = max((arity for _, arity in numbers), default=0)
         used = np.zeros((len(numbers) + 1, arity), dtype=np.uint32)
         for signature, number in numbers.items():
-            used[number, speech.used_positions(signature)] = 1
+            used[number, backbone.grammar.voiced_positions(signature)] = 1
         self.forms = _Forms(voice_of, used, hashed(np.zeros((0, arity + 2), dtype=np.uint32), arity + 1, 0))
         self.form_tokens = np.zeros(0, dtype=np.uint32)
         self.rule_token = np.full(len(voice_of), SILENT, dtype=np.uint32)
@@ -101,8 +100,7 @@ class Voicing:
         for number in np.unique(keys[:, 0]).tolist():
             chosen, signature = keys[:, 0] == number, self.signatures[number - 1]
             texts[chosen] = self.speech.speak(signature, keys[chosen, 1 : 1 + signature[1]].astype(np.int64))
-        normal = (text if text.isascii() else unicodedata.normalize("NFC", text) for text in texts.tolist())
-        return np.array(self.vocabulary.add(normal), dtype=np.uint32)
+        return np.array(self.vocabulary.add(texts.tolist()), dtype=np.uint32)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from formalisms.core.arrays import Bools, Floats, Ints, log_sum_by, starts_of, sum_by
-from formalisms.core.compiler import helper, kernel
+from formalisms.core.compiler import helper, kernel, log_add
 from formalisms.core.errors import WrigError
 from formalisms.weighted import graph
 from formalisms.weighted.matrices import Matrix
@@ -124,8 +124,7 @@ class Lengths:
         for label in np.flatnonzero(cyclic).tolist():
             own = arcs[arc_start[label] : arc_start[label + 1]]
             matrix = Matrix(sizes[label], rank[tails[own]], rank[heads[own]], np.exp(log_weight[own]))
-            closure = np.linalg.inv(np.eye(matrix.size) - matrix.dense())
-            closures.append(np.log(np.maximum(closure, np.finfo(float).tiny)).ravel())
+            closures.append(matrix.log_series().ravel())
         outer = ~inner
         starts = starts_of(np.bincount(tails[outer], minlength=table.size))
         closure_start = starts_of(sizes**2)
@@ -179,12 +178,6 @@ def _shapes(table: RuleTable, log_probability: Floats) -> Shapes:
     return Shapes(head, tail, rows, rule_group, group_start, groups % len(head), log_totals)
 
 
-@helper
-def _log_add(a: float, b: float) -> float:
-    high, low = (a, b) if a > b else (b, a)
-    return high if low == -np.inf else high + math.log1p(math.exp(low - high))
-
-
 def _dot(linear: Floats, head: int, tail: int, end: int, low: int, high: int) -> float:
     total = 0.0
     for k in range(low, high + 1):
@@ -200,8 +193,8 @@ def _join(shapes: Shapes, log: Floats, interior: Floats, base: int, n: int) -> N
     """Complete the pairs in a column with the splits that give all n tokens to one side."""
     for row in range(len(shapes.group_start) + 1, len(shapes.head)):
         head, tail = shapes.head[row], shapes.tail[row]
-        value = _log_add(interior[row], log[head, base + n] + log[tail, base])
-        log[row, base + n] = _log_add(value, log[head, 0] + log[tail, base + n]) if n else value
+        value = log_add(interior[row], log[head, base + n] + log[tail, base])
+        log[row, base + n] = log_add(value, log[head, 0] + log[tail, base + n]) if n else value
 
 
 @helper
@@ -210,16 +203,14 @@ def _close(shapes: Shapes, units: _Units, log: Floats, direct: Floats, column: i
     for state in range(len(shapes.group_start) - 1):
         value = -np.inf
         for group in range(shapes.group_start[state], shapes.group_start[state + 1]):
-            value = _log_add(
-                value, shapes.group_log_probability[group] + log[shapes.group_row[group], column]
-            )
+            value = log_add(value, shapes.group_log_probability[group] + log[shapes.group_row[group], column])
         direct[state] = value
     for label in range(len(units.member_start) - 1):
         first, last = units.member_start[label], units.member_start[label + 1]
         for i in range(first, last):
             state = units.members[i]
             for arc in range(units.arc_start[state], units.arc_start[state + 1]):
-                direct[state] = _log_add(
+                direct[state] = log_add(
                     direct[state], units.arc_log_weight[arc] + log[units.arc_child[arc], column]
                 )
             log[state, column] = direct[state]
@@ -228,7 +219,7 @@ def _close(shapes: Shapes, units: _Units, log: Floats, direct: Floats, column: i
             for i in range(first, last):
                 value = -np.inf
                 for j in range(first, last):
-                    value = _log_add(value, units.closure[at] + direct[units.members[j]])
+                    value = log_add(value, units.closure[at] + direct[units.members[j]])
                     at += 1
                 log[units.members[i], column] = value
 
@@ -257,7 +248,7 @@ def _fill(
             else:
                 value = -np.inf
                 for k in range(low, high + 1):
-                    value = _log_add(value, log[head, k] + log[tail, base + n - k])
+                    value = log_add(value, log[head, k] + log[tail, base + n - k])
                 interior[row] = value
         _join(shapes, log, interior, base, n)
         if n:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ints, sum_by
+from formalisms.core.arrays import Bools, Floats, Ints, sum_by
 
 _LARGEST_DENSE = 400
 
@@ -23,8 +23,19 @@ class Matrix:
     def __matmul__(self, vector: Floats) -> Floats:
         return sum_by(self.rows, self.values * vector[self.columns], self.size)
 
-    def transposed(self) -> "Matrix":
-        return Matrix(self.size, self.columns, self.rows, self.values)
+    def part(self, entries: Bools) -> "Matrix":
+        return Matrix(self.size, self.rows[entries], self.columns[entries], self.values[entries])
+
+    def among(self, vertices: Ints) -> "Matrix":
+        """Return the rows and columns of some vertices, given in ascending order."""
+        part = self.part(np.isin(self.rows, vertices) & np.isin(self.columns, vertices))
+        rows, columns = np.searchsorted(vertices, part.rows), np.searchsorted(vertices, part.columns)
+        return Matrix(len(vertices), rows, columns, part.values)
+
+    def log_series(self) -> Floats:
+        """Return the logs of the sum of all powers of an irreducible matrix, all of which are finite."""
+        series = np.linalg.inv(np.eye(self.size) - self.dense())
+        return np.asarray(np.log(np.maximum(series, np.finfo(float).tiny)))
 
     def dense(self) -> Floats:
         flat = sum_by(self.rows * self.size + self.columns, self.values, self.size**2)

@@ -21,7 +21,11 @@ _DISTRIBUTIONS = {
     "pitman_yor": "`pitman_yor(discount, strength)` or `pitman_yor(discount, strength, base=KEY)`",
     "once": "`once(uniform(Gender))` or `once(KEY)`",
 }
-_STEMS = {"syllables": '`syllables("ka" "mo", 2..3)`', "words": '`words("nouns.txt")`'}
+_STEMS = {
+    "syllables": '`syllables("ka" "mo", 2..3)`',
+    "words": '`words("nouns.txt")`',
+    "listed": '`listed("cat" "dog")`',
+}
 _MOST_LISTED = 1_000_000
 """How many values a range may add to a list of others."""
 
@@ -137,6 +141,8 @@ class Calls:
         if not self._is_known(call, _STEMS, "stems"):
             return None
         try:
+            if call.name == "listed":
+                return Words(_texts(call.arguments))
             return self._words(call) if call.name == "words" else self._syllables(call)
         except _Misfit as misfit:
             self.scope.report("bad-argument", misfit.message, f"write {_STEMS[call.name]}", misfit.node)
@@ -146,13 +152,8 @@ class Calls:
         *lists, count = call.arguments or [call]
         if not lists or not isinstance(count, ast.Range | ast.Number | ast.Symbol):
             raise _Misfit(call, "`syllables` needs the syllables and then how many make a stem")
-        syllables = []
-        for node in lists:
-            if not isinstance(node, ast.Strings):
-                raise _Misfit(node, "a syllable goes in double quotes")
-            syllables += [string.text for string in node.strings]
         span = self._range(count if isinstance(count, ast.Range) else ast.Range(count, count))
-        return Syllables(syllables, span.start, span.stop - 1)
+        return Syllables(_texts(lists), span.start, span.stop - 1)
 
     def _words(self, call: ast.Call) -> Words | None:
         match call.arguments:
@@ -173,6 +174,15 @@ class Calls:
         hint = f"write `{call.name}(word)`, with `word` in the pattern"
         self.scope.report("bad-argument", "a stem is made from one variable", hint, call)
         return None
+
+
+def _texts(nodes: Sequence[ast.Node]) -> list[str]:
+    texts = []
+    for node in nodes:
+        if not isinstance(node, ast.Strings):
+            raise _Misfit(node, "this goes in double quotes")
+        texts += [string.text for string in node.strings]
+    return texts
 
 
 def _atom(node: ast.Node) -> ast.Number | ast.Symbol:

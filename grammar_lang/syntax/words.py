@@ -1,6 +1,7 @@
 """The keywords, and how names and numbers are spelled."""
 
 import re
+from decimal import Context, Inexact
 from fractions import Fraction
 
 STATEMENT_KEYWORDS = frozenset(
@@ -27,6 +28,16 @@ def number_value(text: str) -> Fraction:
         return Fraction(text)
     except ZeroDivisionError:
         raise ValueError(f"`{text}` divides by zero") from None
+
+
+def number_text(value: Fraction | int) -> str:
+    """Return a number exactly: as a decimal if it is one, and else as a fraction."""
+    top, bottom = value.numerator, value.denominator
+    if bottom == 1 and abs(top) < 10**20:
+        return str(top)
+    exact = Context(prec=top.bit_length() + bottom.bit_length())
+    decimal = exact.normalize(exact.divide(top, bottom))
+    return f"{top}/{bottom}" if exact.flags[Inexact] else str(decimal).lower().replace("+", "")
 
 
 def quoted_name(name: str) -> str:

@@ -138,9 +138,10 @@ def test_files_as_people_save_them(save, tmp_path):
     assert wrig.load(path).model == wrig.loads(text).model
 
 
-@given(
-    st.lists(st.sampled_from([*['S', 'a', '_', '1', '0.5', '"x"', '"', '`', '[', ']', '(', ')', ',', ':', '=', '|', '@', '~', '+', '..', '->', '\n'], *KEYWORDS]))
-)
+MARKS = 'S a _ 1 0.5 "x" " ` [ ] ( ) , : = | @ ~ + .. -> \n'.split(" ")  # noqa: SIM905
+
+
+@given(st.lists(st.sampled_from([*MARKS, *sorted(KEYWORDS)])))
 def test_any_tokens_give_a_grammar_or_a_message(tokens):
     try:
         assert wrig.loads(" ".join(tokens)).model.rules

@@ -1,7 +1,6 @@
 """Sampling sentences."""
 
 import operator
-import secrets
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import TypeVar, Unpack
@@ -11,6 +10,7 @@ from attrs import field, frozen
 
 from formalisms.core.arrays import Ids, Ints, starts_of
 from formalisms.core.errors import OptionError
+from formalisms.core.hashing import fresh_seed
 from formalisms.core.trees import Derivation, Tree
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.reading import derivations_of, sentences_of, trees_of
@@ -126,4 +126,4 @@ def generate(
     loaded = load(grammar, **settings)
     with loaded.explained():
         sampler = Sampler(loaded.weighed, min_length, max_length)
-    return Corpus(loaded, n, secrets.randbits(32) if seed is None else operator.index(seed), threads, sampler)
+    return Corpus(loaded, n, fresh_seed() if seed is None else operator.index(seed), threads, sampler)

@@ -13,14 +13,18 @@ from attrs import evolve, frozen
 from formalisms.core.errors import GrammarError, OptionError
 from formalisms.core.numbers import Number
 from formalisms.rig.grammar import WRIG
-from formalisms.rig.grounding import ground
+from formalisms.rig.solving import solve
 from formalisms.rig.voicebox import Speaker
-from formalisms.rig.weighing import Weighed, weigh
+from formalisms.rig.weighing import Weighed
 from formalisms.wcfg.grammar import WCFG
 from grammar_lang.diagnostics import SourceError, has_errors
+from grammar_lang.frozen_file import FrozenFile, frozen_text, is_frozen
 from grammar_lang.semantics.compiler import Compiled, compile_source
+from grammar_lang.semantics.lifting import lift
 from grammar_lang.source import Source, normal, read_source
+from grammar_lang.syntax.printer import print_statements
 from wrig.api.collector import paused_collector
+from wrig.output import Target, opened
 
 
 class GrammarWarning(UserWarning):
@@ -58,7 +62,7 @@ class Grammar:
 
     @property
     def params(self) -> Mapping[str, Fraction]:
-        return self.compiled.params if self.compiled else {}
+        return self.compiled.params if self.compiled and self.model.frozen is None else {}
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -74,7 +78,22 @@ class Grammar:
     def weighed(self) -> Weighed:
         """The backbone with its partition function."""
         with self.explained(), paused_collector():
-            return weigh(ground(self.model))
+            return solve(self.model)
+
+    def _parts(self) -> Iterator[str]:
+        with paused_collector():
+            text = print_statements(lift(self.model, self.compiled.name if self.compiled else None))
+        return iter([text]) if self.model.frozen is None else frozen_text(self.model, text)
+
+    def dumps(self) -> str:
+        """Return the text of a file that needs no other. Params are written as their values."""
+        return "".join(self._parts())
+
+    def write(self, target: Target) -> None:
+        """Write that text to a binary file or a path."""
+        with opened(target) as write:
+            for part in self._parts():
+                write(part.encode())
 
     def __repr__(self) -> str:
         origin = f" from {self.compiled.origins.main.name}" if self.compiled else ""
@@ -95,8 +114,8 @@ def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
         return _compile(read_source(fspath(grammar), settings.get("encoding")), settings)
     loaded = grammar if isinstance(grammar, Grammar) else Grammar(grammar)
     if params := settings.get("params"):
-        if loaded.compiled is None:
-            raise OptionError("only a grammar that was read from text has params")
+        if loaded.compiled is None or loaded.model.frozen is not None:
+            raise OptionError("only a grammar that was read from text, and is not frozen, has params")
         compiled = loaded.compiled.with_params({**loaded.params, **params})
         loaded = Grammar(
             evolve(compiled.grammar, on=loaded.model.on, speaker=loaded.model.speaker), _sound(compiled)
@@ -112,11 +131,16 @@ def loads(text: str, **settings: Unpack[Settings]) -> Grammar:
 def _compile(source: Source, settings: Settings) -> Grammar:
     speaks = settings.get("voicebox") is not None
     with paused_collector():
-        options = settings.get("source_format"), settings.get("params"), settings.get("encoding"), speaks
-        compiled = _sound(compile_source(source, *options))
+        file = FrozenFile(source) if is_frozen(source) else None
+        source, format = (file.source, "wrig") if file else (source, settings.get("source_format"))
+        compiled = _sound(
+            compile_source(source, format, settings.get("params"), settings.get("encoding"), speaks)
+        )
     for diagnostic in compiled.diagnostics:
         warnings.warn(GrammarWarning(diagnostic), stacklevel=3)
-    return _configured(Grammar(compiled.grammar, compiled), settings)
+    return _configured(
+        Grammar(file.frozen(compiled.grammar) if file else compiled.grammar, compiled), settings
+    )
 
 
 def _sound(compiled: Compiled) -> Compiled:

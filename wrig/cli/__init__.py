@@ -13,7 +13,7 @@ import click
 from formalisms.core.errors import OptionError, WrigError
 from wrig import __version__
 
-_COMMANDS = ("example", "generate")
+_COMMANDS = ("example", "generate", "info", "reduce", "convert", "freeze")
 
 
 class _Commands(click.Group):

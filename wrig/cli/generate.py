@@ -3,21 +3,19 @@
 import click
 
 import wrig
-from wrig.cli.options import grammar_argument, output_option, seed_option
+from wrig.cli.options import COUNT, grammar_argument, max_length_option, output_option, seed_option, told_seed
 from wrig.cli.progress import progress_bar
 from wrig.corpus.formats import WRITERS
 from wrig.output import Target
 
-_COUNT = click.IntRange(0, 2**62)
-
 
 @click.command("generate")
-@click.option("-n", type=_COUNT, default=10, metavar="N", help="The number of sentences; 10 if left out.")
+@click.option("-n", type=COUNT, default=10, metavar="N", help="The number of sentences; 10 if left out.")
 @seed_option
 @click.option("--format", type=click.Choice(list(WRITERS)), default="text", help="The output's format.")
 @output_option
-@click.option("--min-length", type=_COUNT, default=0, metavar="N", help="Condition on at least N tokens.")
-@click.option("--max-length", type=_COUNT, metavar="N", help="Condition on at most N tokens.")
+@click.option("--min-length", type=COUNT, default=0, metavar="N", help="Condition on at least N tokens.")
+@max_length_option
 @click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="All cores if left out.")
 @grammar_argument
 def command(
@@ -32,9 +30,7 @@ def command(
 ) -> None:
     """Sample sentences from exactly the distribution that GRAMMAR defines (- is standard input)."""
     corpus = wrig.generate(
-        grammar, n, seed=seed, min_length=min_length, max_length=max_length, threads=threads
+        grammar, n, seed=told_seed(seed), min_length=min_length, max_length=max_length, threads=threads
     )
-    if seed is None:
-        click.echo(f"wrig: seed {corpus.seed}", err=True)
     with progress_bar(n, "sentences", output) as advance:
         corpus.write(output, format, advance)

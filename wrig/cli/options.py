@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 import wrig
+from formalisms.core.hashing import fresh_seed
 from grammar_lang.formats import READERS
 
 
@@ -62,3 +63,15 @@ output_option = click.option(
     help="Write here, gzipped if it ends in .gz.",
 )
 seed_option = click.option("--seed", type=int, help="Fixes the result. Without it, a fresh one is printed.")
+COUNT = click.IntRange(0, 2**62)
+max_length_option = click.option(
+    "--max-length", type=COUNT, metavar="N", help="Condition on at most N tokens."
+)
+
+
+def told_seed(seed: int | None) -> int:
+    """Return the seed, or a fresh one after printing it."""
+    if seed is None:
+        seed = fresh_seed()
+        click.echo(f"wrig: seed {seed}", err=True)
+    return seed

@@ -13,7 +13,7 @@ from pytest import approx
 import wrig
 from formalisms.sampling.alias import alias_tables
 from tests.oracles import assert_fits, derivation_weights, normalised, string_probabilities, string_weights
-from tests.strategies import finite_wrigs, wcfgs
+from tests.strategies import finite_wrigs, uses_every_draw, wcfgs
 
 
 def sentences(text, n=20_000, **options):
@@ -47,9 +47,7 @@ def test_derivations_and_their_log_probabilities(grammar):
     assume(any(weights.values()))
     expected = normalised(weights)
     assert_fits(derivation_lines(grammar), expected)
-    if all(
-        any(d.variable in item.variables for item in r.nonterminals) for r in grammar.rules for d in r.draws
-    ):
+    if uses_every_draw(grammar):
         for derivation in wrig.generate(grammar, 30, seed=1).derivations():
             assert derivation.log_probability == approx(math.log(expected[str(derivation)]), abs=1e-12)
 

@@ -1,0 +1,65 @@
+"""Timing whole processes, and reporting figures beside their targets."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+WRIG = [sys.executable, "-m", "wrig"]
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    peak_bytes: int
+
+
+def once(command, output=os.devnull, env=None):
+    with open(output, "wb") as out, tempfile.TemporaryFile() as errors:
+        begun = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, env=env)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - begun, os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode()}")
+    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def median(command, output=os.devnull, env=None, runs=3):
+    """Return the median of some runs, each to a new file."""
+    timings = []
+    for _ in range(runs):
+        if output != os.devnull:
+            Path(output).unlink(missing_ok=True)
+        timings.append(once(command, output, env))
+    return sorted(timings)[runs // 2]
+
+
+def seconds_of(work, runs=3):
+    """Return the median time of a function in this process, after one run that warms it."""
+    work()
+    times = []
+    for _ in range(runs):
+        begun = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - begun)
+    return sorted(times)[runs // 2]
+
+
+def tokens_in(path):
+    """Count the tokens of a text file whose lines are not empty."""
+    with open(path, "rb") as file:
+        return sum(chunk.count(b" ") + chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 24), b""))
+
+
+def report(name, value, at_least=None, at_most=None, detail=""):
+    verdict = ""
+    if at_least is not None:
+        verdict = f"target at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
+    if at_most is not None:
+        verdict = f"target at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    print(f"{name:58} {value:12,.2f}  {verdict:32} {detail}".rstrip(), flush=True)

@@ -1,0 +1,35 @@
+"""Computed weights, as the rationals that a person would write."""
+
+from decimal import Context, Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from formalisms.core.arrays import Floats
+
+_LARGEST_DENOMINATOR = 10_000
+_NOISE = 2e-14
+_DIGITS = Context(prec=15)
+
+
+def tidy(log_values: Floats) -> list[Fraction]:
+    """Return each value as a small fraction if it is one within rounding, and else to 15 digits."""
+    logs, inverse = np.unique(log_values, return_inverse=True)
+    with np.errstate(all="ignore"):
+        values = rest = np.exp(logs)
+        # The convergents of all the continued fractions at once: numerators, then denominators.
+        before, now = np.array([[0.0], [1.0]]), np.array([[1.0], [0.0]])
+        found = np.zeros((2, len(logs)))
+        for _ in range(20):
+            whole = np.floor(rest * (1 + 1e-9))
+            before, now, rest = now, whole * now + before, 1 / (rest - whole)
+            fits = (now > 0).all(axis=0) & (now <= _LARGEST_DENOMINATOR).all(axis=0) & (found[1] == 0)
+            fits &= abs(now[0] / now[1] - values) <= _NOISE * values
+            found[:, fits] = now[:, fits]
+    tidied = [
+        Fraction(int(top), int(bottom))
+        if bottom
+        else Fraction(Decimal(f"{value:.15g}") if abs(log) < 690 else _DIGITS.exp(Decimal(log)))
+        for top, bottom, value, log in zip(*found.tolist(), values.tolist(), logs.tolist(), strict=True)
+    ]
+    return [tidied[k] for k in inverse.tolist()]

@@ -1,0 +1,82 @@
+"""Expected counts, under the equivalent proper grammar. They are kept as logs, so none underflows."""
+
+import math
+
+import numpy as np
+
+from formalisms.core.arrays import Floats, Ints, log_sum_by
+from formalisms.core.errors import WrigError
+from formalisms.core.numbers import log_sum
+from formalisms.weighted import graph
+from formalisms.weighted.matrices import Matrix
+from formalisms.weighted.partition import Partition
+from formalisms.weighted.table import RuleTable
+
+_SOUND = 1e-200
+"""A solution's entries below this share of the largest input are solved for again, at their own scale."""
+
+
+def log_expected_counts(table: RuleTable, solved: Partition) -> Floats:
+    """Return the log of each nonterminal's expected count: its inside times its outside value, over Z.
+
+    It is inf in and below a critical component. Components are solved one at a time, parents first.
+    """
+    log_probability = table.log_probabilities(solved.log_inside)
+    live = log_probability > -np.inf
+    tails, heads = graph.uses(table, live)
+    log_means = log_probability[table.edge_rule][live[table.edge_rule]]
+    labels, cyclic = graph.components(table.size, tails, heads)
+    critical = {labels[table.lhs[rules[0]]] for rules in solved.critical}
+    members, member_start = graph.members_by_component(labels, len(cyclic))
+    arcs, arc_start = graph.members_by_component(labels[heads], len(cyclic))
+    parents, factors, ends = tails[arcs].tolist(), log_means[arcs].tolist(), arc_start.tolist()
+    counts, firsts = [-math.inf] * table.size, members[member_start[:-1]].tolist()
+    for label, has_cycle in reversed(list(enumerate(cyclic.tolist()))):
+        span = slice(ends[label], ends[label + 1])
+        terms = [counts[parent] + factor for parent, factor in zip(parents[span], factors[span], strict=True)]
+        if not has_cycle:
+            counts[firsts[label]] = log_sum(terms) if firsts[label] else 0.0
+            continue
+        own, here = members[member_start[label] : member_start[label + 1]], arcs[span]
+        log_entering = log_sum_by(np.searchsorted(own, heads[here]), np.array(terms), len(own))
+        log_entering[own == 0] = 0.0
+        if (peak := log_entering.max()) == math.inf or (peak > -math.inf and label in critical):
+            solution = np.full(len(own), np.inf)
+        else:
+            inner = here[labels[tails[here]] == label]
+            rows, columns = np.searchsorted(own, heads[inner]), np.searchsorted(own, tails[inner])
+            solution = _log_solve(rows, columns, log_means[inner], log_entering)
+        for member, value in zip(own.tolist(), solution.tolist(), strict=True):
+            counts[member] = value
+    return np.array(counts)
+
+
+def _log_solve(rows: Ints, columns: Ints, log_values: Floats, log_target: Floats) -> Floats:
+    """Return the logs of x with x = Mx + target."""
+    size = len(log_target)
+    log_x, pending = np.full(size, -np.inf), np.ones(size, dtype=np.bool_)
+    while pending.any():
+        log_given = np.logaddexp(log_target, log_sum_by(rows, log_values + log_x[columns], size))[pending]
+        if (peak := log_given.max()) == -np.inf:
+            break
+        inner, rank = pending[rows] & pending[columns], np.cumsum(pending) - 1
+        matrix = Matrix(len(log_given), rank[rows[inner]], rank[columns[inner]], np.exp(log_values[inner]))
+        x = matrix.solve(np.exp(log_given - peak))
+        if not (x > _SOUND).any():
+            raise WrigError("the expected counts are too close to infinite to be computed")
+        settled = np.flatnonzero(pending)[x > _SOUND]
+        log_x[settled], pending[settled] = np.log(x[x > _SOUND]) + peak, False
+    return log_x
+
+
+def log_rule_counts(table: RuleTable, log_probability: Floats, log_counts: Floats) -> Floats:
+    """Return the log of each rule's expected count."""
+    with np.errstate(invalid="ignore"):
+        return np.where(log_probability > -np.inf, log_counts[table.lhs] + log_probability, -np.inf)
+
+
+def expectation(log_counts: Floats, values: Floats) -> float:
+    """Return the sum of counts times values. An infinite count of nothing is nothing."""
+    counted = (values != 0) & (log_counts > -np.inf)
+    with np.errstate(over="ignore"):
+        return float(np.exp(log_counts[counted]) @ values[counted])
