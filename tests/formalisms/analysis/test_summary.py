@@ -33,8 +33,8 @@ def test_finite_grammars_against_enumeration(grammar):
         lengths[len(leaves)] += p
         for counts, keys in [
             (words, leaves),
-            (symbols, [l[0] for l in labels]),
-            (rules, [l[2] for l in labels]),
+            (symbols, [label[0] for label in labels]),
+            (rules, [label[2] for label in labels]),
         ]:
             counts.update({key: keys.count(key) * float(p) for key in keys})
     assert found.partition == approx(float(sum(weights.values())), rel=1e-9)

@@ -85,9 +85,10 @@ def test_reducing_twice_changes_nothing_and_bottom_up_goes_back(grammar):
 
 def is_tree_of(model, tree):
     rules = {(r.lhs.name, tuple(i for i in r.items if i != Terminal(""))) for r in model.rules if r.weight}
-    items = lambda node: tuple(
-        Terminal(c) if isinstance(c, str) else wrig.Nonterminal(c.label) for c in node.children
-    )
+
+    def items(node):
+        return tuple(Terminal(c) if isinstance(c, str) else wrig.Nonterminal(c.label) for c in node.children)
+
     return tree.label == model.start.name and all(
         (node.label, items(node)) in rules for node in tree.subtrees()
     )
@@ -133,7 +134,8 @@ def test_reduced_text(text, expected):
 
 
 def test_draws_are_factored():
-    header = 'dist D = uniform(1..60)\nstems s = syllables("a" "b", 6)\nvoice W[w] = s(w)\nvoice P[v, w] = s(v) + s(w)\n'
+    header = 'dist D = uniform(1..60)\nstems s = syllables("a" "b", 6)\n'
+    header += "voice W[w] = s(w)\nvoice P[v, w] = s(v) + s(w)\n"
     draws = " where x ~ D, y ~ D, z ~ D"
     assert len(wrig.reduce(wrig.loads(f"{header}S -> W[x] W[y] W[z]{draws}")).model.rules) == 1 + 4 * 60
     assert len(wrig.reduce(wrig.loads(f"{header}S -> W[x] P[x, y] P[y, z]{draws}")).model.rules) < 4 * 60**2
