@@ -52,11 +52,13 @@ class Diagnostic:
 
     def __str__(self) -> str:
         lines = [f"{self.location}: {self.severity}[{self.code}]: {_visible(self.message)}"]
-        lines.append(_excerpt(self.location, "^") + f" help: {_visible(self.hint)}")
-        for location in self.related[:_MOST_RELATED]:
+        beside = [other for other in self.related if _line_of(other) == _line_of(self.location)]
+        elsewhere = [other for other in self.related if other not in beside]
+        lines.append(_excerpt(self.location, "^", beside) + f" help: {_visible(self.hint)}")
+        for location in elsewhere[:_MOST_RELATED]:
             lines += [f"{location}: see also", _excerpt(location, "-")]
-        if len(self.related) > _MOST_RELATED:
-            lines.append(f"and {len(self.related) - _MOST_RELATED:,} more places")
+        if len(elsewhere) > _MOST_RELATED:
+            lines.append(f"and {len(elsewhere) - _MOST_RELATED:,} more places")
         return "\n".join(lines)
 
 
@@ -95,12 +97,20 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _excerpt(location: Location, mark: str) -> str:
-    """Return the first line of a location, cut to a screen's width, and a line that marks the span."""
+def _line_of(location: Location) -> tuple[Source, int]:
+    return location.source, location.source.position(location.span.start)[0]
+
+
+def _excerpt(location: Location, mark: str, beside: Iterable[Location] = ()) -> str:
+    """Return the first line of a location, cut to a screen's width, and a line that marks the spans on it."""
     number, column = location.source.position(location.span.start)
-    line, start = location.source.line(number), column - 1
-    if start > _WIDEST * 2 // 3:
-        line, start = "..." + line[start - _WIDEST // 3 :], _WIDEST // 3 + 3
-    line = _visible(line if len(line) <= _WIDEST else line[:_WIDEST] + "...")
-    marks = mark * max(1, _width(line[start : start + location.span.end - location.span.start]))
-    return f"{number} | {line}\n{' ' * len(str(number))} | {' ' * _width(line[:start])}{marks}"
+    line, offset = location.source.line(number), location.span.start - column + 1
+    if column > _WIDEST * 2 // 3:
+        cut = column - _WIDEST // 3
+        line, offset = "..." + line[cut:], offset + cut - 3
+    line, marks = _visible(line if len(line) <= _WIDEST else line[:_WIDEST] + "..."), ""
+    for start, end in sorted(other.span for other in (location, *beside)):
+        if 0 <= start - offset <= len(line):
+            marks = marks.ljust(_width(line[: start - offset]))
+            marks = (marks + mark).ljust(_width(line[: end - offset]), mark)
+    return f"{number} | {line}\n{' ' * len(str(number))} | {marks}"

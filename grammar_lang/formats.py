@@ -29,9 +29,11 @@ def format_of(source: Source) -> str:
     return "clark" if found == "nltk" and is_clarks(source) else found
 
 
-def parse_as(source: Source, format: str | None = None) -> Module:
+def parse_as(source: Source, format: str | None = None, syntax: str | None = None) -> Module:
+    """Parse a file. A `.wrig` file that another uses has that one's `syntax` for its rules."""
     format = format or format_of(source)
     if format not in READERS:
         raise OptionError(f"there is no grammar format `{format}`; the formats are {', '.join(READERS)}")
-    module: Module = import_module(READERS[format]).parse(source)
+    parse = import_module(READERS[format]).parse
+    module: Module = parse(source, syntax) if format == "wrig" else parse(source)
     return module

@@ -8,8 +8,9 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from os import PathLike, fspath
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from attrs import frozen
 
@@ -17,6 +18,7 @@ from formalisms.core.errors import OptionError, WrigError
 
 MAX_SOURCE_BYTES = 1_000_000_000
 STDIN = "-"
+ENCODING_HINT = "name its encoding with `--encoding`, such as latin-1 or utf-16"
 
 
 class Span(NamedTuple):
@@ -66,19 +68,26 @@ def read_source(path: str | Path, encoding: str | None = None) -> Source:
     """Read a file, gzipped if its name says so, or standard input for `-`."""
     name = "<stdin>" if path == STDIN else str(path)
     try:
-        if path == STDIN:
-            data = _read(sys.stdin.buffer)
-        else:
-            with gzip.open(path) if name.endswith(".gz") else open(path, "rb") as file:
-                data = _read(file)
+        with open_bytes(path) as file:
+            data = _read(file)
     except (OSError, EOFError, ValueError, zlib.error) as error:
-        raise WrigError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+        raise unreadable(name, error) from None
     if len(data) > MAX_SOURCE_BYTES:
         raise WrigError(f"{name} is larger than the limit of {MAX_SOURCE_BYTES // 10**6} MB")
     return Source.of(_decode(data, name, encoding or "UTF-8"), name, Path(name).parent)
 
 
-def _read(file: BinaryIO | gzip.GzipFile) -> bytearray:
+def open_bytes(path: str | PathLike[str]) -> BinaryIO:
+    if path == STDIN:
+        return sys.stdin.buffer
+    return cast(BinaryIO, gzip.open(path)) if fspath(path).endswith(".gz") else open(path, "rb")
+
+
+def unreadable(name: str, error: Exception) -> WrigError:
+    return WrigError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}")
+
+
+def _read(file: BinaryIO) -> bytearray:
     data = bytearray()
     while len(data) <= MAX_SOURCE_BYTES and (chunk := file.read(1 << 20)):
         data += chunk
@@ -86,7 +95,7 @@ def _read(file: BinaryIO | gzip.GzipFile) -> bytearray:
 
 
 def _decode(data: bytearray, name: str, encoding: str) -> str:
-    hint = "name its encoding with `--encoding`, such as latin-1 or utf-16"
+    hint = ENCODING_HINT
     try:
         text = data.decode(encoding)
     except LookupError:

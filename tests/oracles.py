@@ -10,9 +10,10 @@ import numpy as np
 from hypothesis import assume
 from scipy.stats import chisquare
 
+import wrig
 from formalisms.rig.sorts import infer_sorts
 from formalisms.rig.speech import Speech
-from wrig import Step, Terminal, Tree, match, substitute
+from wrig import Nonterminal, Step, Terminal, Tree, as_tree, match, substitute, term
 
 
 def assert_fits(samples, probabilities):
@@ -165,3 +166,54 @@ def string_probabilities(grammar, longest):
     if inside is None or weights is None or not inside[grammar.start]:
         return None
     return {string: weight / inside[grammar.start] for string, weight in weights.items()}
+
+
+def _shares(grammar):
+    totals = Counter()
+    for rule in grammar.rules:
+        totals[rule.name] += rule.weight
+    return {
+        rule: rule.weight / (totals[rule.name] if grammar.weights == "relative" else 1)
+        for rule in grammar.rules
+    }
+
+
+def tree_probabilities(grammar):
+    """Rewrite a tree grammar without recursion, always at the first nonterminal, until only trees are left."""
+    shares, pending, found = _shares(grammar), [(term(Nonterminal(grammar.start)), 1)], Counter()
+    for form, weight in pending:
+        assume(len(pending) < 400)
+        steps = list(grammar.steps(form))
+        pending += [(after, weight * shares[rule]) for path, rule, after in steps if path == steps[0][0]]
+        if not steps:
+            found[as_tree(form)] += weight
+    return {tree: float(p) for tree, p in normalised(found).items()}
+
+
+def tuple_probabilities(grammar):
+    """Return the strings of a tuple grammar without recursion."""
+    shares = _shares(grammar)
+
+    def below(name):
+        for rule in (rule for rule in grammar.rules if rule.name == name):
+            for parts in product(*(below(child.name) for child in rule.children)):
+                values = {v: s for c, (own, _) in zip(rule.children, parts) for v, s in zip(c.variables, own)}  # noqa: B905
+                strings = ["".join(values.get(p, getattr(p, "text", "")) for p in c) for c in rule.components]
+                yield strings, shares[rule] * prod(weight for _, weight in parts)
+
+    found = Counter()
+    for (string,), weight in below(grammar.start):
+        found[tuple(string)] += weight
+    return {string: float(p) for string, p in normalised(found).items()}
+
+
+def yields_of(trees):
+    found = Counter()
+    for tree, p in trees.items():
+        found[tuple(filter(None, [tree])) if isinstance(tree, str) else tree.leaves()] += p
+    return dict(found)
+
+
+def listed(grammar, longest=None, **options):
+    """Not an oracle: what `enumerate` gives, for comparing with one."""
+    return {entry.value: entry.probability for entry in wrig.enumerate(grammar, longest, **options)}

@@ -1,14 +1,20 @@
 """Random grammars."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 from hypothesis import strategies as st
 
+from formalisms.cftg.terms import parameters
+from formalisms.mcfg.grammar import child_variables
 from wrig import (
     ANY,
+    CFTG,
+    MCFG,
     WCFG,
     WRIG,
     Categorical,
+    Child,
     Condition,
     Flip,
     Key,
@@ -17,10 +23,13 @@ from wrig import (
     Row,
     Rule,
     Terminal,
+    TreeRule,
+    TupleRule,
     Uniform,
     Variable,
     Voice,
     Zipf,
+    term,
 )
 
 INDICES = (0, 1, 2)
@@ -121,3 +130,63 @@ def finite_wrigs(draw):
 def uses_every_draw(grammar):
     """Return whether each drawn value shows in a derivation's labels."""
     return all(any(d.variable in i.variables for i in r.nonterminals) for r in grammar.rules for d in r.draws)
+
+
+RANKS = {"S": 0, "A": 1, "B": 2}
+
+
+@st.composite
+def terms(draw, calls, core=(), depth=2, sizes=(1, 2, 3), ranks=RANKS):
+    """A term that holds each of the `core` terms once."""
+    if len(core) < 2 and (depth <= 0 or draw(st.booleans())):
+        return core[0] if core else term(draw(terminals))
+    name = draw(st.sampled_from([None, *(n for n in calls if ranks[n] >= min(2, len(core)))]))
+    size = max(draw(st.sampled_from(sizes)), len(core)) if name is None else ranks[name]
+    places = draw(st.permutations(range(size)))
+    below = [terms(calls, core[k : k + 1], depth - 1, sizes, ranks) for k in places]
+    return term(Nonterminal(name) if name else Terminal(draw(st.sampled_from("fg"))), *map(draw, below))
+
+
+@st.composite
+def stubs(draw, rank, calls=(), depth=2, **shape):
+    feet = [Terminal("f"), *(Nonterminal(name) for name in calls if shape.get("ranks", RANKS)[name] == rank)]
+    core = (term(draw(st.sampled_from(feet)), *map(term, parameters(rank))),) if rank else ()
+    return draw(terms(calls, core, depth, **shape))
+
+
+@st.composite
+def cftgs(draw, footed=True, recursive=True, **shape):
+    ranks = shape.get("ranks", RANKS)
+    names, rules = list(ranks), []
+    for k, (name, rank) in enumerate(ranks.items()):
+        for number in range(draw(st.integers(1, 2))):
+            calls = names if recursive and number else names[k + 1 :]
+            loose = terms(calls, tuple(map(term, parameters(rank))))
+            rhs = draw(stubs(rank, calls, **shape) if footed else loose)
+            rules.append(
+                TreeRule(name, parameters(rank), rhs, Fraction(1, 8) if number else draw(st.integers(1, 2)))
+            )
+    return CFTG(rules, weights=draw(modes) if not recursive else "relative")
+
+
+@st.composite
+def mcfgs(draw, dimensions=(1, 2, 3), most_children=3):
+    """Tuple grammars without recursion, which may permute and may be ill-nested."""
+    sizes, rules = (
+        {"S": 1, "A": draw(st.sampled_from(dimensions)), "B": draw(st.sampled_from(dimensions))},
+        [],
+    )
+    for k, (name, size) in enumerate(sizes.items()):
+        for _ in range(draw(st.integers(1, 2))):
+            below = (
+                draw(st.lists(st.sampled_from(list(sizes)[k + 1 :]), max_size=most_children - k))
+                if k < 2
+                else []
+            )
+            children = [Child(child, child_variables(j, sizes[child])) for j, child in enumerate(below)]
+            parts = [*(v for c in children for v in c.variables), *draw(st.lists(terminals, max_size=3))]
+            parts = draw(st.permutations(parts))
+            cuts = sorted(draw(st.lists(st.integers(0, len(parts)), min_size=size - 1, max_size=size - 1)))
+            components = [parts[low:high] for low, high in pairwise([0, *cuts, len(parts)])]
+            rules.append(TupleRule(name, components, children, draw(st.integers(1, 3))))
+    return MCFG(rules, weights=draw(modes))

@@ -7,6 +7,8 @@ from typing import Self
 
 from attrs import field, frozen
 
+from formalisms.core.converters import sequence
+
 MAX_INDEX = 2**32 - 1
 
 Index = int | str
@@ -38,16 +40,12 @@ Signature = tuple[str, int]
 """A name and an arity, which together identify a nonterminal or a family of keys."""
 
 
-def _terms(terms: Iterable[Term]) -> tuple[Term, ...]:
-    return tuple(terms)
-
-
 @frozen(cache_hash=True)
 class Indexed:
     """A name with a tuple of indices and variables."""
 
     name: str
-    indices: tuple[Term, ...] = field(default=(), converter=_terms)
+    indices: tuple[Term, ...] = field(default=(), converter=sequence)
 
     @property
     def signature(self) -> Signature:

@@ -1,7 +1,7 @@
 """Trees of any depth: nothing here recurses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from attrs import frozen
@@ -9,9 +9,19 @@ from attrs import frozen
 from formalisms.core.symbols import Nonterminal
 
 Label = TypeVar("Label")
+_Value = TypeVar("_Value")
+MAX_DRAWN_DEPTH = 100
 
 _UNSAFE_IN_BRACKETS = re.compile(r"[\s()\x00-\x1f]")
+_BREAKS_LINES = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
 _BRACKET_SPELLINGS = {"(": "-LRB-", ")": "-RRB-", " ": "␣"}
+
+
+def line_safe(token: str) -> str:
+    r"""Spell tabs, line breaks and other control characters as `\t`, `\n` and so on."""
+    if token.isprintable():
+        return token
+    return _BREAKS_LINES.sub(lambda found: found[0].encode("unicode_escape").decode(), token)
 
 
 def bracket_safe(text: str) -> str:
@@ -19,6 +29,11 @@ def bracket_safe(text: str) -> str:
     return _UNSAFE_IN_BRACKETS.sub(
         lambda found: _BRACKET_SPELLINGS.get(found[0]) or found[0].encode("unicode_escape").decode(), text
     )
+
+
+def shown(label: object) -> str:
+    """Spell a label or token for a picture: on one line, and with the empty one visible."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(label)) or "ε"
 
 
 def bracket_leaf(token: str) -> str:
@@ -48,7 +63,43 @@ class Tree(Generic[Label]):
         return (item for item in self._events() if isinstance(item, Tree))
 
     def leaves(self) -> tuple[str, ...]:
-        return tuple(item for item in self._events() if isinstance(item, str))
+        """Return the tokens. The empty leaf of a derived tree is none."""
+        return tuple(item for item in self._events() if item and isinstance(item, str))
+
+    def fold(
+        self, node: Callable[[Label, list[_Value]], _Value], leaf: Callable[[str], _Value] | None = None
+    ) -> _Value:
+        """Combine each node's label with its children's values, bottom up. Without `leaf`, tokens have none."""
+        labels, values = list[Label](), list[list[_Value]]([[]])
+        for item in self._events():
+            if isinstance(item, Tree):
+                labels.append(item.label)
+                values.append([])
+            elif item is None:
+                value = node(labels.pop(), values.pop())
+                values[-1].append(value)
+            elif leaf:
+                values[-1].append(leaf(item))
+        return values[0][0]
+
+    def pretty(self) -> str:
+        """Return the tree as an outline for a terminal."""
+        lines, pending = [], list[tuple[Tree[Label] | str, str, str]]([(self, "", "")])
+        while pending:
+            item, first, rest = pending.pop()
+            lines.append(first + shown(item.label if isinstance(item, Tree) else item))
+            for k, child in enumerate(reversed(item.children) if isinstance(item, Tree) else ()):
+                pending.append((child, rest + ("├─ " if k else "└─ "), rest + ("│  " if k else "   ")))
+        return "\n".join(lines)
+
+    def _repr_svg_(self) -> str | None:
+        """Return a picture, as Jupyter asks, unless the tree is too large for one."""
+        import svgling
+
+        if self.fold(lambda _, below: 1 + max(below, default=0)) > MAX_DRAWN_DEPTH:
+            return None
+        nested: object = self.fold(lambda label, below: (shown(label), *below), lambda text: (shown(text),))
+        return str(svgling.draw_tree(nested).get_svg().tostring())
 
     def _shape(self) -> tuple[object, ...]:
         return tuple((item.label,) if isinstance(item, Tree) else item for item in self._events())

@@ -10,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 from attrs import Factory, evolve, field, frozen
 
+from formalisms.core.converters import sequence
 from formalisms.core.errors import Fault, GrammarError, OptionError, Place, WrigError, suggestion
 from formalisms.core.hashing import GOLDEN, digest, mix
 from formalisms.core.symbols import Index, Key, Nonterminal, Signature, Term
@@ -39,22 +40,10 @@ from formalisms.rig.substitution import (
 from formalisms.rig.voicebox import Speaker, Stems, Voice
 
 
-def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
-    return tuple(rules)
-
-
 def _rows(
     rows: Iterable[Row] | Mapping[Key, Uniform | Categorical | Zipf | PitmanYor | Once],
 ) -> tuple[Row, ...]:
     return tuple(Row(*entry) for entry in rows.items()) if isinstance(rows, Mapping) else tuple(rows)
-
-
-def _voices(voices: Iterable[Voice]) -> tuple[Voice, ...]:
-    return tuple(voices)
-
-
-def _sequence(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(names)
 
 
 def _names(names: Iterable[str]) -> frozenset[str]:
@@ -71,7 +60,7 @@ def _first_lhs(grammar: "RIG") -> Nonterminal:
 class RIG:
     """Indexed rules and a start symbol. Over a finite index set, this is a context-free grammar."""
 
-    rules: tuple[Rule, ...] = field(converter=_rules)
+    rules: tuple[Rule, ...] = field(converter=sequence)
     start: Nonterminal = field(default=Factory(_first_lhs, takes_self=True), kw_only=True)
 
     def ground_rules(self, indices: Iterable[Index]) -> Iterator[Rule]:
@@ -94,12 +83,12 @@ class WRIG(RIG):
     distributions: tuple[Row, ...] = field(default=(), converter=_rows)
     weights: Literal["relative", "absolute"] = field(default="relative", kw_only=True)
     features: Mapping[str, Sequence[str]] = field(factory=dict, kw_only=True, hash=False)
-    voices: tuple[Voice, ...] = field(default=(), converter=_voices, kw_only=True)
+    voices: tuple[Voice, ...] = field(default=(), converter=sequence, kw_only=True)
     stems: Mapping[str, Stems] = field(factory=dict, kw_only=True, hash=False)
     speaker: Speaker | None = field(default=None, kw_only=True)
     """Voices, in place of the voice rows, every ground nonterminal that no rule matches."""
     lexicon: int = field(default=0, kw_only=True)
-    switches: tuple[str, ...] = field(default=(), converter=_sequence, kw_only=True)
+    switches: tuple[str, ...] = field(default=(), converter=sequence, kw_only=True)
     """Switches that are declared, besides those that rules name."""
     on: frozenset[str] = field(default=frozenset(), converter=_names, kw_only=True)
     frozen: Mapping[Process, Seating] | None = field(default=None, kw_only=True, hash=False)

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from attrs import evolve, field, frozen
 
+from formalisms.core.converters import sequence
 from formalisms.core.numbers import exact
 from formalisms.core.symbols import Key, Nonterminal, Symbol, Variable
 
@@ -39,10 +40,6 @@ class Condition:
     on: bool = True
 
 
-def _items(items: Iterable[Symbol]) -> tuple[Symbol, ...]:
-    return tuple(items)
-
-
 def _draws(draws: Iterable[Draw] | Mapping[Variable, Key]) -> tuple[Draw, ...]:
     if isinstance(draws, Mapping):
         return tuple(Draw(variable, key) for variable, key in draws.items())
@@ -54,7 +51,7 @@ class Rule:
     """`lhs -> items`, standing for all the ground rules that total substitutions give."""
 
     lhs: Nonterminal
-    items: tuple[Symbol, ...] = field(converter=_items)
+    items: tuple[Symbol, ...] = field(converter=sequence)
     weight: Fraction = field(default=Fraction(1), converter=exact)
     draws: tuple[Draw, ...] = field(default=(), converter=_draws)
     labels: tuple[str | None, ...] = field(default=(), kw_only=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from attrs import field, frozen
 
+from formalisms.core.converters import sequence
 from formalisms.core.symbols import Nonterminal, Variable
 
 MAX_SYLLABLES = 32
@@ -40,16 +41,12 @@ class Stem:
     word: Variable
 
 
-def _pieces(pieces: Iterable[str | Stem]) -> tuple[str | Stem, ...]:
-    return tuple(pieces)
-
-
 @frozen
 class Voice:
     """`voice pattern = piece + piece`. If every piece is empty, the preterminal gives no token."""
 
     pattern: Nonterminal
-    pieces: tuple[str | Stem, ...] = field(converter=_pieces)
+    pieces: tuple[str | Stem, ...] = field(converter=sequence)
 
     @property
     def stem_positions(self) -> list[tuple[str, int]]:

@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
+from formalisms.core.templates import tree_from
 from formalisms.core.trees import Derivation, Step, Tree
 from formalisms.rig.backbone import HIDDEN, Backbone
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.ordering import CLOSING
+from formalisms.sampling.templates import Reader
 from formalisms.sampling.voicing import SILENT
 
 _Label = TypeVar("_Label")
@@ -70,3 +72,9 @@ def _trees(backbone: Backbone, block: Block, label: Callable[[int, int], _Label]
         return root
 
     return (build(start, end) for start, end in pairwise(ends.tolist()))
+
+
+def derived_trees_of(reader: Reader, block: Block) -> Iterator[Tree[str] | str]:
+    (numbers, starts), marks = reader.read(block.forest, block.count), list(reader.marks)
+    spans = pairwise(starts.tolist())
+    return (tree_from(map(marks.__getitem__, numbers[start:end].tolist())) for start, end in spans)

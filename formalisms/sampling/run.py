@@ -128,12 +128,7 @@ class Run:
         if self.binder:
             forest, drawn = self.binder.bind(forest, first, count)
             self._local.forest = forest
-        tables, emits = self.sampler.tables, self.sampler.emits
-        starts = np.empty(count + 1, dtype=np.int64)
-        ordering.measure(forest, tables.width, emits, starts)
-        leaves: Ids = np.empty(starts[-1] + 1, dtype=np.uint32)
-        ordering.list_leaves(forest, emits, starts, leaves)
-        leaves = leaves[:-1]
+        leaves, starts = self._leaves(forest, count)
         if self.voiced:
             self._speaking.wait(first)
         tokens = self.voicing.tokens(forest, leaves)
@@ -143,6 +138,15 @@ class Run:
         return Block(
             first, self.sampler, forest, drawn, starts, tokens, leaves, self.voicing.vocabulary.tokens
         )
+
+    def _leaves(self, forest: Forest, count: int) -> tuple[Ids, Ints]:
+        if self.sampler.reader:
+            return self.sampler.reader.read(forest, count)
+        starts = np.empty(count + 1, dtype=np.int64)
+        ordering.measure(forest, self.sampler.tables.width, self.sampler.emits, starts)
+        leaves = np.empty(starts[-1] + 1, dtype=np.uint32)
+        ordering.list_leaves(forest, self.sampler.emits, starts, leaves)
+        return leaves[:-1], starts
 
     def _without_silence(self, starts: Ints, tokens: Ids, leaves: Ids) -> tuple[Ints, Ids, Ids]:
         silent = np.flatnonzero(tokens == SILENT)

@@ -1,24 +1,33 @@
 """The sampler: a weighed backbone, laid out once, from which any number of runs can be made."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import OptionError
+from formalisms.core.templates import Template
 from formalisms.rig.backbone import Backbone
 from formalisms.rig.speech import Speech
 from formalisms.rig.weighing import Weighed
 from formalisms.sampling.assembly import Assembly
 from formalisms.sampling.budgets import Condition, condition
 from formalisms.sampling.expansion import expansion
+from formalisms.sampling.templates import Reader
 from formalisms.weighted.lengths import Lengths
 
 
 class Sampler:
     """Draws derivations from exactly the grammar's distribution, conditioned on length if asked."""
 
-    def __init__(self, weighed: Weighed, min_length: int = 0, max_length: int | None = None) -> None:
+    def __init__(
+        self,
+        weighed: Weighed,
+        min_length: int = 0,
+        max_length: int | None = None,
+        templates: Sequence[Template] | None = None,
+    ) -> None:
         if min_length < 0 or (max_length is not None and max_length < min_length):
             raise OptionError("lengths must satisfy 0 <= minimum <= maximum")
         self.weighed, self.backbone = weighed, weighed.backbone
@@ -31,6 +40,7 @@ class Sampler:
             self.condition = condition(Lengths(table, log_inside), min_length, max_length)
         self.budgets = self.condition.budgets if self.condition else None
         self.tables = expansion(table, log_inside, *_layout(self.backbone))
+        self.reader = Reader(self.backbone, templates, self.tables.width) if templates else None
         self.emits = np.append(table.emits, [False, False]).astype(np.uint32)
 
     @cached_property

@@ -14,16 +14,15 @@ from formalisms.core.numbers import log, log_sum
 from formalisms.core.symbols import Nonterminal, Symbol, Terminal
 from formalisms.core.trees import Tree
 from formalisms.rig.backbone import Ground
-from formalisms.rig.grounding import MAX_GROUND_RULES, ground
+from formalisms.rig.grounding import ground
 from formalisms.rig.rules import Rule
 from formalisms.rig.solving import solve
 from formalisms.wcfg.bottom_up import with_own_start
 from formalisms.wcfg.grammar import WCFG
 from formalisms.wcfg.numerals import tidy
 from formalisms.wcfg.reduction import Reduction, reduce
-from formalisms.weighted import graph
-from formalisms.weighted.matrices import Matrix
 from formalisms.weighted.partition import partition, yields_tokens
+from formalisms.weighted.units import check_size, unit_closures
 
 _Right = tuple[Symbol, ...]
 _Children = tuple["Tree[str] | str", ...]
@@ -43,7 +42,7 @@ class NormalForm:
 
     def __init__(self, reduction: Reduction) -> None:
         self.origins = reduction.origins
-        self.binary = _binarised(with_own_start(reduction.grammar))
+        self.binary = binarised(with_own_start(reduction.grammar))
         self.log_null, yielding = _nulls(self.binary)
         self.direct: dict[Symbol, list[tuple[_Right, float]]] = {}
         self.units: dict[Symbol, list[_Unit]] = {}
@@ -65,7 +64,8 @@ class NormalForm:
         self._chains = cache(self._best_chains)
 
     def _assemble(self) -> WCFG:
-        start, closures = self.binary.start, self._closures()
+        arcs = [(lhs, unit.child, unit.log_weight) for lhs, units in self.units.items() for unit in units]
+        start, closures = self.binary.start, unit_closures(arcs, self.direct)
         found: dict[tuple[Symbol, _Right], list[float]] = {}
         if start in self.log_null:
             found[start, (Terminal(""),)] = [self.log_null[start]]
@@ -79,44 +79,12 @@ class NormalForm:
                         if item not in seen and isinstance(item, Nonterminal):
                             seen.add(item)
                             pending.append(item)
-            _check_size(len(found))
+            check_size(len(found))
         weights = tidy(np.array([log_sum(terms) for terms in found.values()]))
         rules = [Rule(lhs, items, w) for (lhs, items), w in zip(found, weights, strict=True)]  # type: ignore[arg-type]
         if not self.log_null:
             return WCFG(rules, start=start)
         return reduce(solve(WCFG(rules, start=start, weights="absolute"))).grammar
-
-    def _closures(self) -> dict[Symbol, dict[Symbol, float]]:
-        """Return the log of the total weight of the chains of unit rules to each symbol with other rules."""
-        arcs = [(lhs, unit) for lhs, units in self.units.items() for unit in units]
-        symbols = list(dict.fromkeys(symbol for lhs, unit in arcs for symbol in (lhs, unit.child)))
-        number = {symbol: k for k, symbol in enumerate(symbols)}
-        tails, heads = (
-            np.array([(number[a], number[unit.child]) for a, unit in arcs], np.int64).reshape(-1, 2).T
-        )
-        labels, cyclic = graph.components(len(symbols), tails, heads)
-        members, starts = graph.members_by_component(labels, len(cyclic))
-        matrix = Matrix(len(symbols), tails, heads, np.exp([unit.log_weight for _, unit in arcs]))
-        closures: dict[Symbol, dict[Symbol, float]] = {}
-        size = 0
-        for label, has_cycle in enumerate(cyclic.tolist()):
-            own = members[starts[label] : starts[label + 1]]
-            _check_size(size := size + len(own) ** 2)
-            exits = []
-            for symbol in (symbols[k] for k in own.tolist()):
-                leaving = (unit for unit in self.units.get(symbol, ()) if unit.child in closures)
-                itself = (0.0, {symbol: 0.0} if symbol in self.direct else {})
-                exits.append(
-                    _mixture([itself, *((unit.log_weight, closures[unit.child]) for unit in leaving)])
-                )
-            if has_cycle:
-                exits = [
-                    _mixture(list(zip(row, exits, strict=True)))
-                    for row in matrix.among(own).log_series().tolist()
-                ]
-            closures.update(zip((symbols[k] for k in own.tolist()), exits, strict=True))
-            size += sum(map(len, exits))
-        return closures
 
     def restore(self, tree: Tree[str]) -> Tree[str]:
         """Return the tree of the original grammar that a tree of the normal form stands for.
@@ -205,20 +173,7 @@ class NormalForm:
         return trees
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_GROUND_RULES:
-        raise WrigError(f"without unary rules this grammar passes the limit of {MAX_GROUND_RULES:,} rules")
-
-
-def _mixture(parts: list[tuple[float, dict[Symbol, float]]]) -> dict[Symbol, float]:
-    terms: dict[Symbol, list[float]] = {}
-    for log_factor, part in parts:
-        for symbol, log_value in part.items():
-            terms.setdefault(symbol, []).append(log_factor + log_value)
-    return {symbol: log_sum(own) for symbol, own in terms.items()}
-
-
-def _binarised(grammar: WCFG) -> WCFG:
+def binarised(grammar: WCFG) -> WCFG:
     """Return the grammar with right sides of nothing, one terminal, or one or two nonterminals."""
     namer, rules = Namer(rule.lhs.name for rule in grammar.rules), list[Rule]()
     helpers: dict[_Right, Nonterminal] = {}

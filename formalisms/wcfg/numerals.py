@@ -1,14 +1,17 @@
 """Computed weights, as the rationals that a person would write."""
 
+from collections.abc import Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 
 import numpy as np
 
 from formalisms.core.arrays import Floats
+from formalisms.core.numbers import log
 
 _LARGEST_DENOMINATOR = 10_000
 _NOISE = 2e-14
+_UNCHANGED = 1e-12
 _DIGITS = Context(prec=15)
 
 
@@ -29,7 +32,15 @@ def tidy(log_values: Floats) -> list[Fraction]:
     tidied = [
         Fraction(int(top), int(bottom))
         if bottom
-        else Fraction(Decimal(f"{value:.15g}") if abs(log) < 690 else _DIGITS.exp(Decimal(log)))
-        for top, bottom, value, log in zip(*found.tolist(), values.tolist(), logs.tolist(), strict=True)
+        else Fraction(Decimal(f"{value:.15g}") if abs(exponent) < 690 else _DIGITS.exp(Decimal(exponent)))
+        for top, bottom, value, exponent in zip(*found.tolist(), values.tolist(), logs.tolist(), strict=True)
     ]
     return [tidied[k] for k in inverse.tolist()]
+
+
+def probabilities(log_values: Floats, written: Sequence[Fraction]) -> list[Fraction]:
+    """Tidy some probabilities. A weight that was written stays, if it is its probability within rounding."""
+    found = zip(tidy(log_values), log_values.tolist(), written, strict=True)
+    return [
+        weight if abs(log(weight) - log_value) < _UNCHANGED else value for value, log_value, weight in found
+    ]

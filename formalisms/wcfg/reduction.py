@@ -1,23 +1,20 @@
 """The proper PCFG that is equivalent to a grammar (Smith and Johnson 2007)."""
 
 from collections.abc import Collection, Mapping
+from fractions import Fraction
 
 import numpy as np
 from attrs import frozen
 
 from formalisms.core.errors import Fault, GrammarError
 from formalisms.core.names import Namer
-from formalisms.core.numbers import log
 from formalisms.core.symbols import ANY, Nonterminal, Symbol, Terminal
 from formalisms.rig.backbone import HIDDEN, VOICED, Backbone, Choice, Ground
 from formalisms.rig.rules import HEAD, Rule
 from formalisms.rig.weighing import Weighed
 from formalisms.wcfg.grammar import WCFG
-from formalisms.wcfg.numerals import tidy
+from formalisms.wcfg.numerals import probabilities
 from formalisms.weighted.partition import reachable
-
-_UNCHANGED = 1e-12
-"""A written weight stays if it is this close to its rule's probability."""
 
 
 @frozen
@@ -51,20 +48,20 @@ def reduce(weighed: Weighed) -> Reduction:
         (log_probability > -np.inf) & np.isin(table.lhs, list(named.keys() - backbone.dispatches))
     )
     children, edge_start = table.children.tolist(), table.edge_start.tolist()
-    columns = rows, table.lhs[rows], backbone.origin[rows], backbone.sources[rows], log_probability[rows]
+    written = [rule.weight for rule in backbone.grammar.rules] + [Fraction(1)] * 2
+    weights = probabilities(
+        log_probability[rows], [written[origin] for origin in backbone.origin[rows].tolist()]
+    )
+    columns = rows, table.lhs[rows], backbone.origin[rows], backbone.sources[rows]
     labeller, rules = _Labeller(backbone), []
-    for weight, row, state, origin, source, log_p in zip(
-        tidy(columns[-1]), *(c.tolist() for c in columns), strict=True
-    ):
+    for weight, row, state, origin, source in zip(weights, *(c.tolist() for c in columns), strict=True):
         edges = range(edge_start[row], edge_start[row + 1])
         items = [symbols[children[edge]] for edge in edges]
         if origin == VOICED:
             placeholder = backbone.signature(state)[0] * bool(table.emits[row])
             items = [Terminal(backbone.spoken.get(row, placeholder))]
         elif origin != HIDDEN:
-            written = backbone.grammar.rules[origin]
-            items = items or list(written.items)
-            weight = written.weight if abs(log(written.weight) - log_p) < _UNCHANGED else weight
+            items = items or list(backbone.grammar.rules[origin].items)
         rules.append(Rule(names[state], items, weight, labels=labeller.labels(source, edges)))
     rules += [Rule(names[n], [Terminal(backbone.signature(n)[0])]) for n in backbone.dispatches if n in named]
     origins = {names[n].name: state.name if isinstance(state, Ground) else None for n, state in named.items()}

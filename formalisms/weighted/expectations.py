@@ -4,16 +4,12 @@ import math
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Ints, log_sum_by
-from formalisms.core.errors import WrigError
+from formalisms.core.arrays import Floats, log_sum_by
 from formalisms.core.numbers import log_sum
 from formalisms.weighted import graph
-from formalisms.weighted.matrices import Matrix
+from formalisms.weighted.matrices import log_solve
 from formalisms.weighted.partition import Partition
 from formalisms.weighted.table import RuleTable
-
-_SOUND = 1e-200
-"""A solution's entries below this share of the largest input are solved for again, at their own scale."""
 
 
 def log_expected_counts(table: RuleTable, solved: Partition) -> Floats:
@@ -45,28 +41,10 @@ def log_expected_counts(table: RuleTable, solved: Partition) -> Floats:
         else:
             inner = here[labels[tails[here]] == label]
             rows, columns = np.searchsorted(own, heads[inner]), np.searchsorted(own, tails[inner])
-            solution = _log_solve(rows, columns, log_means[inner], log_entering)
+            solution = log_solve(rows, columns, log_means[inner], log_entering)
         for member, value in zip(own.tolist(), solution.tolist(), strict=True):
             counts[member] = value
     return np.array(counts)
-
-
-def _log_solve(rows: Ints, columns: Ints, log_values: Floats, log_target: Floats) -> Floats:
-    """Return the logs of x with x = Mx + target."""
-    size = len(log_target)
-    log_x, pending = np.full(size, -np.inf), np.ones(size, dtype=np.bool_)
-    while pending.any():
-        log_given = np.logaddexp(log_target, log_sum_by(rows, log_values + log_x[columns], size))[pending]
-        if (peak := log_given.max()) == -np.inf:
-            break
-        inner, rank = pending[rows] & pending[columns], np.cumsum(pending) - 1
-        matrix = Matrix(len(log_given), rank[rows[inner]], rank[columns[inner]], np.exp(log_values[inner]))
-        x = matrix.solve(np.exp(log_given - peak))
-        if not (x > _SOUND).any():
-            raise WrigError("the expected counts are too close to infinite to be computed")
-        settled = np.flatnonzero(pending)[x > _SOUND]
-        log_x[settled], pending[settled] = np.log(x[x > _SOUND]) + peak, False
-    return log_x
 
 
 def log_rule_counts(table: RuleTable, log_probability: Floats, log_counts: Floats) -> Floats:

@@ -6,9 +6,12 @@ from fractions import Fraction
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Bools, Floats, Ints, sum_by
+from formalisms.core.arrays import Bools, Floats, Ints, log_sum_by, sum_by
+from formalisms.core.errors import WrigError
 
 _LARGEST_DENSE = 400
+_SOUND = 1e-200
+"""A solution's entries below this share of the largest input are solved for again, at their own scale."""
 
 
 @frozen(eq=False)
@@ -109,3 +112,21 @@ def compare_radius_with_one(size: int, entries: Iterable[tuple[int, int, Fractio
                 holders[j].add(i)
     last = rows[order[-1]][order[-1]]
     return (last < 0) - (last > 0)
+
+
+def log_solve(rows: Ints, columns: Ints, log_values: Floats, log_target: Floats) -> Floats:
+    """Return the logs of x with x = Mx + target."""
+    size = len(log_target)
+    log_x, pending = np.full(size, -np.inf), np.ones(size, dtype=np.bool_)
+    while pending.any():
+        log_given = np.logaddexp(log_target, log_sum_by(rows, log_values + log_x[columns], size))[pending]
+        if (peak := log_given.max()) == -np.inf:
+            break
+        inner, rank = pending[rows] & pending[columns], np.cumsum(pending) - 1
+        matrix = Matrix(len(log_given), rank[rows[inner]], rank[columns[inner]], np.exp(log_values[inner]))
+        x = matrix.solve(np.exp(log_given - peak))
+        if not (x > _SOUND).any():
+            raise WrigError("a sum over cycles is too close to infinite to be computed")
+        settled = np.flatnonzero(pending)[x > _SOUND]
+        log_x[settled], pending[settled] = np.log(x[x > _SOUND]) + peak, False
+    return log_x

@@ -7,24 +7,28 @@ from functools import partial
 
 from attrs import frozen
 
+from formalisms.cftg.grammar import CFTG
+from formalisms.cftg.tag import TAG
 from formalisms.core.errors import Fault, GrammarError, suggestion
 from formalisms.core.names import Defined
 from formalisms.core.numbers import Number
 from formalisms.core.symbols import Nonterminal, Signature
+from formalisms.mcfg.grammar import MCFG
 from formalisms.rig import validation
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.sorts import infer_sorts
 from formalisms.wcfg.grammar import as_wcfg
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.formats import parse_as
-from grammar_lang.semantics.lowering import Lowering
 from grammar_lang.semantics.modules import with_uses
 from grammar_lang.semantics.origins import Origins
 from grammar_lang.semantics.scope import Scope
+from grammar_lang.semantics.tree_lowering import TreeLowering
 from grammar_lang.source import Source, Span, normal
 from grammar_lang.syntax import ast
 
-KINDS = ("wcfg", "wrig")
+KINDS = ("wcfg", "wrig", "cftg", "mcfg", "tag")
+Model = WRIG | CFTG | MCFG | TAG
 _MISSES = ("undefined-", "wrong-arity", "unbound-variable", "uncovered-key")
 """The codes of faults that a statement or a file that could not be read may be the true cause of."""
 
@@ -33,7 +37,7 @@ _MISSES = ("undefined-", "wrong-arity", "unbound-variable", "uncovered-key")
 class Compiled:
     """The grammar means nothing if any diagnostic is an error."""
 
-    grammar: WRIG
+    grammar: Model
     name: str | None
     params: Mapping[str, Fraction]
     modules: Sequence[ast.Module]
@@ -62,26 +66,25 @@ def _compile(
     params: Mapping[str, Number | str],
 ) -> Compiled:
     scope = Scope(modules, params)
-    lowering = Lowering(scope, encoding)
+    lowering = TreeLowering(scope, encoding)
     header = lowering.single(ast.Header, "grammar", "ignored")
     kind = header.kind.name if header and header.kind else None
     if header and header.kind and kind not in KINDS:
         hint = suggestion(header.kind.name, KINDS, f"the kinds are {', '.join(KINDS)}")
         scope.report("unknown-kind", f"`{kind}` is not a kind of grammar", hint, header.kind)
-    grammar, origins = lowering.grammar(), lowering.origins
-
-    faults = validation.faults(grammar)
-    try:
-        infer_sorts(grammar)
-    except GrammarError as error:
-        faults += error.faults
-    try:
-        grammar = grammar if kind == "wrig" else as_wcfg(grammar)
-    except GrammarError as error:
-        faults += error.faults if kind == "wcfg" else ()
-    found = [*map(origins.diagnostic, faults), *(() if speaks else _undefined(grammar, origins, modules))]
+    origins = lowering.origins
+    grammar: Model
+    if modules[0].syntax == "indexed":
+        grammar, faults = _checked(lowering.grammar(), kind)
+        found = [*map(origins.diagnostic, faults), *(() if speaks else _undefined(grammar, origins, modules))]
+    else:
+        grammar = lowering.of_kind(modules[0].syntax)
+        found = list(map(origins.diagnostic, grammar.faults())) if grammar.rules else []
+        if isinstance(grammar, CFTG) and not found:
+            hint = "it works as it is, but no TAG may have its trees"
+            found = [origins.diagnostic(fault, "warning") for fault in grammar.unfooted(hint)]
     if _start_is_unsure(modules[0]):
-        found = [diagnostic for diagnostic in found if diagnostic.code != "open-start"]
+        found = [diagnostic for diagnostic in found if diagnostic.location != origins.location(("start",))]
     lacks_file = any(problem.severity == "error" for problem in unusable) or any(
         broken.keyword == "use" for broken in scope.each(ast.Broken)
     )
@@ -90,7 +93,7 @@ def _compile(
         excused = lacks_file or _subject(diagnostic) in scope.unsure
         if not (excused and diagnostic.code.startswith(_MISSES)):
             diagnostics.append(diagnostic)
-    if not grammar.rules and not grammar.start.name and not diagnostics:
+    if not grammar.rules and not (isinstance(grammar, WRIG) and grammar.start.name) and not diagnostics:
         hint = 'a rule looks like `S -> "hello" NAME`'
         diagnostics.append(
             Diagnostic("no-rules", "the grammar has no rules", hint, Location(origins.main, Span(0, 0)))
@@ -98,6 +101,19 @@ def _compile(
     name = header.name.name if header else None
     again = partial(_compile, modules, unusable, encoding, speaks)
     return Compiled(grammar, name, scope.params, modules, origins, in_order(diagnostics, modules), again)
+
+
+def _checked(grammar: WRIG, kind: str | None) -> tuple[WRIG, list[Fault]]:
+    """Return the grammar as a WCFG if it is one, and its faults."""
+    faults = validation.faults(grammar)
+    try:
+        infer_sorts(grammar)
+    except GrammarError as error:
+        faults += error.faults
+    try:
+        return grammar if kind == "wrig" else as_wcfg(grammar), faults
+    except GrammarError as error:
+        return grammar, [*faults, *(error.faults if kind == "wcfg" else ())]
 
 
 def _start_is_unsure(module: ast.Module) -> bool:

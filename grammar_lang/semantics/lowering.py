@@ -48,6 +48,14 @@ class Lowering:
             )
         return found
 
+    def weights(self) -> Literal["relative", "absolute"]:
+        weights = self.single(ast.Weights, "weights", "agree")
+        if weights and weights.mode.name not in ("relative", "absolute"):
+            self.scope.report(
+                "unknown-form", "weights are `relative` or `absolute`", "choose one", weights.mode
+            )
+        return "absolute" if weights and weights.mode.name == "absolute" else "relative"
+
     def grammar(self) -> WRIG:
         scope, origins = self.scope, self.origins
         rules = [rule for group in scope.each(ast.Rules) for rule in self.rules(group)]
@@ -56,15 +64,13 @@ class Lowering:
             start = scope.symbol(Nonterminal, written.symbol)
         elif rules:
             start, origins.nodes["start",] = rules[0].lhs, origins.node(("rules", 0, "lhs"))
-        weights = self.single(ast.Weights, "weights", "agree")
-        if weights and weights.mode.name not in ("relative", "absolute"):
-            scope.report("unknown-form", "weights are `relative` or `absolute`", "choose one", weights.mode)
         lexicon = self.single(ast.Lexicon, "lexicon", "yield")
+        number = scope.integer(lexicon.number) if lexicon else 0
         return WRIG(
             rules,
             start=start,
-            weights="absolute" if weights and weights.mode.name == "absolute" else "relative",
-            lexicon=scope.integer(lexicon.number) if lexicon else 0,
+            weights=self.weights(),
+            lexicon=number,
             distributions=self.rows(),
             features=scope.features,
             stems=self.stems(),

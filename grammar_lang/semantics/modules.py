@@ -51,7 +51,7 @@ def with_uses(main: ast.Module, encoding: str | None = None) -> tuple[list[ast.M
             diagnostics.append(used)
         elif (path := Path(used.name).resolve()) not in seen:
             seen.add(path)
-            modules.append(parse_as(used))
+            modules.append(parse_as(used, syntax=main.syntax))
             stack.append((used, path, _uses(modules[-1])))
         elif any(path == above for _, above, _ in stack):
             message, hint = (

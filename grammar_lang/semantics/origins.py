@@ -19,7 +19,7 @@ class Origins:
     def node(self, place: Place) -> tuple[Source, ast.Node]:
         """Return the node at a place, or the nearest one above it."""
         source, node, rest = self.main, ast.Node(), place[:0]
-        if place[:1] == ("rules",):
+        if place[:1] == ("rules",) and self.rules:
             source, group, node = self.rules[int(place[1])]
             node, rest = group if place[2:3] == ("lhs",) else node, place[2:]
         else:
@@ -38,7 +38,7 @@ class Origins:
 
     def location(self, place: Place) -> Location:
         source, node = self.node(place)
-        if len(place) == 2 and place[0] == "rules":
+        if len(place) == 2 and place[0] == "rules" and self.rules:
             _, group, alternative = self.rules[int(place[1])]
             if alternative is group.alternatives[0]:
                 return Location(source, Span(group.span.start, alternative.span.end))

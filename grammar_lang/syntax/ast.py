@@ -118,6 +118,61 @@ class Rules(Node):
 
 
 @frozen
+class Term(Node):
+    label: Name | String
+    children: tuple["Term", ...] = ()
+
+
+@frozen
+class TreeAlternative(Node):
+    rhs: Term
+    weight: Number | Name | None = None
+
+
+@frozen
+class TreeRules(Node):
+    lhs: Term
+    alternatives: tuple[TreeAlternative, ...]
+
+
+@frozen
+class Child(Node):
+    name: str
+    variables: tuple[Name, ...]
+
+
+@frozen
+class TupleRule(Node):
+    name: Name
+    components: tuple[tuple[Name | String, ...], ...]
+    children: tuple[Child, ...] = ()
+    weight: Number | Name | None = None
+
+
+@frozen
+class Constraint(Node):
+    names: tuple[Name, ...]
+    weight: Number | Name | None = None
+
+
+@frozen
+class TagNode(Node):
+    label: Name
+    constraint: Constraint | None = None
+    children: tuple["TagNode | String", ...] = ()
+    foot: bool = False
+
+
+@frozen
+class Elementary(Node):
+    auxiliary: bool
+    name: Name
+    category: Name | None
+    tree: TagNode | String
+    weight: Number | Name | None = None
+
+
+@frozen
 class Header(Node):
     name: Name
     kind: Name | None = None
@@ -188,6 +243,9 @@ class Broken(Node):
 
 Statement = (
     Rules
+    | TreeRules
+    | TupleRule
+    | Elementary
     | Header
     | Start
     | Weights
@@ -210,5 +268,7 @@ class Module:
     source: Source
     statements: Sequence[Statement]
     diagnostics: Sequence[Diagnostic] = ()
+    syntax: str = "indexed"
+    """The syntax of its rules: `indexed`, or that of the kind `cftg`, `mcfg` or `tag`."""
     foreign: bool = False
     """Whether it is another tool's file, in which an undefined nonterminal is a dead end."""

@@ -27,17 +27,25 @@ _FORMS = {
     "IF": "if not SWITCH",
     "_ARROW": 'S -> NP "word" @ 0.5 | VP',
 }
+_RULE_FORMS = {
+    "cftg": 'A(x1, x2) -> "f"(B, C("g"(x1, x2))) @ 0.5',
+    "mcfg": 'A("a" x1, x2) <- B(x1, x2) @ 0.5',
+    "tag": 'auxiliary NAME = VP[NA]("often", VP*) @ 0.5',
+}
 _CLOSERS = {"(": ")", "[": "]"}
 
 
-def diagnose(tokens: list[Token], at: int, expected: Collection[str]) -> Mistake:
+def diagnose(tokens: list[Token], at: int, expected: Collection[str], syntax: str) -> Mistake:
     """Explain why the token at `at`, or the statement's end, cannot follow those before it."""
     token = tokens[at] if at < len(tokens) else None
     span = token.span if token else Span(tokens[-1].span.end, tokens[-1].span.end + 1)
     found = f"`{token.text}`" if token else "the end of the statement"
     if at == 0:
-        return _bad_beginning(tokens)
+        return _bad_beginning(tokens, syntax)
     before = tokens[at - 1]
+    if syntax == "indexed" and token and token.type == "LPAR" and _is_call(tokens, at):
+        hint = "indices go in `[ ]`; a tree or tuple grammar begins with `grammar NAME : cftg` or `: mcfg`"
+        return Mistake("syntax", "a `wcfg` or `wrig` rule has no round brackets here", hint, span)
     if token and (mistake := _misplaced(tokens, at)):
         return mistake
     if (bracket := unclosed_bracket(tokens[:at])) and (
@@ -45,7 +53,7 @@ def diagnose(tokens: list[Token], at: int, expected: Collection[str]) -> Mistake
     ):
         hint = f"add `{_CLOSERS[bracket.text]}` before {found}"
         return Mistake("unclosed-bracket", f"this `{bracket.text}` is never closed", hint, bracket.span)
-    if "_ARROW" in expected:
+    if "_ARROW" in expected and all(earlier.type != "_ARROW" for earlier in tokens[:at]):
         first = tokens[0]
         hint = suggestion(
             first.text, STATEMENT_KEYWORDS, "a line that continues a rule begins with `|` or a clause"
@@ -64,16 +72,26 @@ def diagnose(tokens: list[Token], at: int, expected: Collection[str]) -> Mistake
     form = next(
         (_FORMS[token.type] for token in reversed(tokens[:at]) if token.type in _FORMS), _FORMS["_ARROW"]
     )
+    if syntax != "indexed" and tokens[0].text not in STATEMENT_KEYWORDS:
+        form = _RULE_FORMS[syntax]
     hint = (
         "commas part the things in brackets" if bracket and "COMMA" in expected else f"the form is `{form}`"
     )
     return Mistake("syntax", f"{found} cannot follow `{before.text}`", hint, span)
 
 
-def _bad_beginning(tokens: list[Token]) -> Mistake:
+def _is_call(tokens: list[Token], at: int) -> bool:
+    """Return whether a round bracket in a rule follows a symbol, and holds something other than a weight."""
+    follows_symbol = tokens[0].type == "NAME" and tokens[at - 1].type in ("NAME", "STRING")
+    return follows_symbol and (at == 1 or [token.type for token in tokens[at + 1 : at + 2]] != ["NUMBER"])
+
+
+def _bad_beginning(tokens: list[Token], syntax: str) -> Mistake:
     token = tokens[0]
     if token.text in CLAUSE_KEYWORDS or token.type in ("VBAR", "AT"):
         message, hint = f"`{token.text}` continues a rule, but there is none above it", "begin with `NAME ->`"
+    elif syntax != "indexed":
+        message, hint = f"this is no `{syntax}` rule", f"the form is `{_RULE_FORMS[syntax]}`"
     else:
         message, hint = f"a statement cannot begin with `{token.text}`", "to continue a rule, begin with `|`"
     return Mistake("syntax", message, hint, token.span)

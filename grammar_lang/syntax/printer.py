@@ -48,7 +48,7 @@ def show(node: ast.Node) -> str:
             return quoted_name(name)
         case ast.Alternative():
             return _alternative(node)
-        case ast.Rules(lhs, alternatives):
+        case ast.Rules(lhs, alternatives) | ast.TreeRules(lhs, alternatives):
             left = show(lhs)
             return f"{left} -> " + _joined(f"\n{' ' * len(left)}  | ", alternatives)
         case ast.Wildcard():
@@ -71,6 +71,32 @@ def show(node: ast.Node) -> str:
             return f"flip {show(switch)}" + (f" ({_joined(' ', order)})" if order else "")
         case ast.Condition(switch, on):
             return f"if {'' if on else 'not '}{show(switch)}"
+    return _tree_part(node)
+
+
+def _weighted(text: str, weight: ast.Node | None) -> str:
+    return f"{text} @ {show(weight)}" if weight else text
+
+
+def _tree_part(node: ast.Node) -> str:
+    match node:
+        case ast.Term(label, children):
+            return show(label) + (f"({_joined(', ', children)})" if children else "")
+        case ast.TreeAlternative(rhs, weight):
+            return _weighted(show(rhs), weight)
+        case ast.Child(child, variables):
+            return f"{quoted_name(child)}({_joined(', ', variables)})"
+        case ast.TupleRule(name, components, calls, weight):
+            left = ", ".join(_joined(" ", parts) for parts in components)
+            return _weighted(" ".join([f"{show(name)}({left}) <-", *map(show, calls)]), weight)
+        case ast.Constraint(names, weight):
+            return f"[{_weighted(_joined(', ', names), weight).strip()}]"
+        case ast.TagNode(name, constraint, nodes, foot):
+            below = f"({_joined(', ', nodes)})" if nodes else "*" * foot
+            return show(name) + (show(constraint) if constraint else "") + below
+        case ast.Elementary(auxiliary, name, category, tree, weight):
+            left = f"{'auxiliary' if auxiliary else 'initial'} {show(name)}"
+            return _weighted(f"{left}{f' : {show(category)}' if category else ''} = {show(tree)}", weight)
     return _declaration(node)
 
 

@@ -13,12 +13,12 @@ from grammar_lang.syntax.words import CLAUSE_KEYWORDS, NUMBER, STATEMENT_KEYWORD
 
 MAX_NESTING = 100
 
-_LETTER = r"""(?:[^\s\ufeff"`\#|@~=:,+()\[\].<;→←-]|\.(?!\.)|-(?!-?>)|<(?!-))"""
+_LETTER = r"""(?:[^\s\ufeff"`\#|@~=:,+*()\[\].<;→←-]|\.(?!\.)|-(?!-?>)|<(?!-))"""
 _TOKEN = re.compile(
     rf"""[^\S\n]*+(?:
       (?P<NEWLINE>\n)
     | (?P<ODD_ARROW>=>|::?=|-->|–>|—>|→|⟶|⇒|-[ ]>)
-    | (?P<MARK>->|<-|\.\.|[|@~=:,+()\[\]])
+    | (?P<MARK>->|<-|\.\.|[|@~=:,+*()\[\]])
     | (?P<NUMBER>{NUMBER})(?!{_LETTER})
     | (?P<STRING>"(?:[^"\\\n]|\\.)*+")
     | (?P<ODD_STRING>'[^'\n]*'|[“„”«][^"“”»\n]*["“”»]|[‘’‚][^‘’\n]*[‘’]|"[^"“”\n]*[“”])
@@ -44,6 +44,7 @@ _KINDS = {
     ":": "COLON",
     ",": "COMMA",
     "+": "PLUS",
+    "*": "STAR",
     "(": "LPAR",
     ")": "RPAR",
     "[": "LSQB",
@@ -136,7 +137,9 @@ def _begins_statement(line: list[Token]) -> bool:
         if token.type in _ARROWS:
             return depth >= 0
     return (
-        line[0].text in STATEMENT_KEYWORDS and len(line) > 1 and line[1].type in ("NAME", "STRING", "NUMBER")
+        line[0].text in {*STATEMENT_KEYWORDS, "initial", "auxiliary"}
+        and len(line) > 1
+        and line[1].type in ("NAME", "STRING", "NUMBER")
     )
 
 

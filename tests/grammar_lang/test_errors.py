@@ -9,6 +9,10 @@ def errors(text):
     return caught.value.diagnostics
 
 
+CFTG = 'grammar g : cftg\nS -> A("")\n'
+MCFG = 'grammar g : mcfg\nstart S\nA("a", "b") <-\n'
+TAG = 'grammar g : tag\ninitial a = S("a")\n'
+
 # The place of each error is marked by « and ».
 CASES = [
     ('S -> «"a»', "unclosed-quote", "close it"),
@@ -69,6 +73,25 @@ CASES = [
     ('grammar g : wcfg\ndist D = uniform(1)\n«S -> "a" where x ~ D»', "wrong-kind", "wrig"),
     ('use «"nowhere.wrig"»\nS -> A', "missing-file", "relative"),
     ('S -> A[1]\nvoice A[x] = «stme(x)»\nstems stem = syllables("a", 1)', "undefined-stems", "`stem`"),
+    ('S -> A«(»"")', "syntax", "cftg"),
+    (CFTG + 'A(x) -> "f"(x, «x»)', "copying-rule", "once"),
+    (CFTG + 'A(«x») -> "a"', "deleting-rule", "once"),
+    (CFTG + 'A(left) -> "f"(«lfet»)', "undefined-nonterminal", "terminal"),
+    (CFTG + 'A(x) -> "f"(x, «A»)', "wrong-rank", "one rank"),
+    (CFTG + 'A(x) -> «x("a")»', "bad-label", "label"),
+    (CFTG + '«A("a")» -> "a"', "syntax", "A(x1, x2)"),
+    (CFTG + 'A(x) -> "f"(x) «"b"»', "syntax", "->"),
+    (CFTG + 'A(x) -> "f"(x)\n«switch s»', "wrong-kind", "remove"),
+    (MCFG + "S(x «x» y) <- A(x, y)", "copying-rule", "once"),
+    (MCFG + "S(x) <- A(x, «y»)", "deleting-rule", "once"),
+    (MCFG + "S(x1 «x3») <- A(x1, x2)", "unbound-variable", "terminal"),
+    (MCFG + "S(x) <- «A(x)»", "wrong-rank", "one dimension"),
+    (MCFG + "S(x y) «->» A(x, y)", "syntax", "<-"),
+    (TAG + 'auxiliary b = S("a", «T*»)', "bad-foot", "category"),
+    (TAG + 'auxiliary b = «S("a")»', "bad-foot", "VP*"),
+    (TAG + "initial b = S(«NP»)", "undefined-nonterminal", "word"),
+    (TAG + 'initial b = «T[OA]("a")»', "bad-constraint", "`T`"),
+    (TAG + 'initial b = S«[nothing]»("a")', "undefined-tree", "NA"),
     ("«»# nothing", "no-rules", "->"),
     ("dist D = " + "once(" * 100 + "once«(»" + "once(" * 5000, "too-deep", "inner"),
 ]

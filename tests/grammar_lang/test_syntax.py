@@ -120,6 +120,37 @@ def test_spans_cover_their_text():
     ]
 
 
+weights = optional(numbers | names)
+terms = st.recursive(
+    st.builds(ast.Term, names | strings),
+    lambda below: st.builds(ast.Term, names | strings, tuples(below)),
+    max_leaves=5,
+)
+constraints = optional(st.builds(ast.Constraint, tuples(names), weights))
+nodes = st.recursive(
+    strings | st.builds(ast.TagNode, names, constraints, foot=st.booleans()),
+    lambda below: st.builds(ast.TagNode, names, constraints, tuples(below)),
+    max_leaves=5,
+)
+TREE_STATEMENTS = {
+    "cftg": st.builds(ast.TreeRules, terms, tuples(st.builds(ast.TreeAlternative, terms, weights), 1)),
+    "mcfg": st.builds(
+        ast.TupleRule,
+        names,
+        tuples(tuples(names | strings, 1), 1),
+        tuples(st.builds(ast.Child, spellings, tuples(names, 1))),
+        weights,
+    ),
+    "tag": st.builds(ast.Elementary, st.booleans(), names, optional(names), nodes, weights),
+}
+
+
+@given(st.sampled_from(sorted(TREE_STATEMENTS)), st.data())
+def test_tree_and_tuple_rules_round_trip(kind, data):
+    written = [ast.Header(ast.Name("g"), ast.Name(kind)), *data.draw(tuples(TREE_STATEMENTS[kind]))]
+    assert parsed(print_statements(written)) == written
+
+
 @pytest.mark.parametrize(
     "save",
     [

@@ -13,7 +13,7 @@ def examples(data):
     return folder
 
 
-@pytest.mark.parametrize("name", ["absolute", "german", "switches", "toy"])
+@pytest.mark.parametrize("name", ["abcd", "crossing", "absolute", "german", "switches", "toy"])
 def test_it_generates(examples, name):
     assert len(set(wrig.generate(examples / f"{name}.wrig", 1000, seed=1))) > 5
 

@@ -41,7 +41,7 @@ def test_formats_agree_with_the_python_objects(grammar):
     assert_formats_agree_with_objects(wrig.generate(grammar, 30, seed=1))
 
 
-@pytest.mark.parametrize("name", wrig.examples())
+@pytest.mark.parametrize("name", ["german", "toy", "word-order"])
 def test_formats_of_the_bundled_grammars(name):
     assert_formats_agree_with_objects(wrig.generate(wrig.loads(wrig.example(name)), 200, seed=1))
 

@@ -25,7 +25,9 @@ def freeze(
     An open class closes on the words seen. A grammar without live state is the same once frozen.
     """
     corpus = generate(grammar, n, seed=seed, max_length=max_length, **settings)
-    model, run = corpus.grammar.model, Run(corpus.sampler, n, corpus.seed)
+    if corpus.grammar.reading:
+        return corpus.grammar
+    model, run = corpus.grammar.weighted, Run(corpus.sampler, n, corpus.seed)
     found = model.frozen or {}
     if run.binder and corpus.sampler.backbone.inspection.stateful:
         with corpus.grammar.explained():

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import TypeVar, Unpack
 
@@ -13,11 +14,14 @@ from formalisms.core.errors import OptionError
 from formalisms.core.hashing import fresh_seed
 from formalisms.core.trees import Derivation, Tree
 from formalisms.sampling.blocks import Block
-from formalisms.sampling.reading import derivations_of, sentences_of, trees_of
+from formalisms.sampling.reading import derivations_of, derived_trees_of, sentences_of, trees_of
 from formalisms.sampling.run import Run
 from formalisms.sampling.sampler import Sampler
+from formalisms.sampling.templates import Reader
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
+from wrig.corpus.derived import DerivedTreeWriter
 from wrig.corpus.formats import writer_for
+from wrig.corpus.writer import Writer
 from wrig.output import Target, opened
 
 _Result = TypeVar("_Result")
@@ -62,7 +66,14 @@ class Corpus:
         """Yield each sentence as a tuple of tokens."""
         return chain.from_iterable(map(sentences_of, self._blocks(_tokens)))
 
-    def trees(self) -> Iterator[Tree[str]]:
+    @cached_property
+    def _tree_reader(self) -> Reader:
+        return Reader(self.sampler.backbone, self.grammar.trees().tree_templates(), self.sampler.tables.width)
+
+    def trees(self) -> Iterator[Tree[str] | str]:
+        """Yield each tree. A tree grammar gives its derived trees, of which a lone leaf is a string."""
+        if self.grammar.tree_grammar:
+            return chain.from_iterable(self._blocks(partial(derived_trees_of, self._tree_reader)))
         return chain.from_iterable(self._blocks(lambda block: trees_of(self.sampler.backbone, block)))
 
     def derivations(self) -> Iterator[Derivation]:
@@ -90,7 +101,10 @@ class Corpus:
 
         `progress` is told the number of sentences in each block.
         """
-        writer = writer_for(format)(self.sampler.backbone)
+        if format == "tree" and self.grammar.tree_grammar:
+            writer: Writer = DerivedTreeWriter(self.sampler.backbone, self._tree_reader)
+        else:
+            writer = writer_for(format)(self.sampler.backbone)
         with opened(target) as write:
             for count, data in self._blocks(
                 lambda block: (block.count, writer.render(block)), writer.detailed
@@ -125,5 +139,6 @@ def generate(
         raise OptionError("at least one thread is needed")
     loaded = load(grammar, **settings)
     with loaded.explained():
-        sampler = Sampler(loaded.weighed, min_length, max_length)
+        templates = loaded.reading.string_templates() if loaded.weighed and loaded.reading else None
+        sampler = Sampler(loaded.weighed, min_length, max_length, templates)
     return Corpus(loaded, n, fresh_seed() if seed is None else operator.index(seed), threads, sampler)

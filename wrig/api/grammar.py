@@ -10,17 +10,22 @@ from typing import TypedDict, Unpack
 
 from attrs import evolve, frozen
 
+from formalisms.cftg.grammar import CFTG
+from formalisms.cftg.membership import log_weight
+from formalisms.cftg.tag import TAG
 from formalisms.core.errors import GrammarError, OptionError
 from formalisms.core.numbers import Number
+from formalisms.core.trees import Tree
+from formalisms.mcfg.grammar import MCFG
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.solving import solve
 from formalisms.rig.voicebox import Speaker
 from formalisms.rig.weighing import Weighed
-from formalisms.wcfg.grammar import WCFG
 from grammar_lang.diagnostics import SourceError, has_errors
 from grammar_lang.frozen_file import FrozenFile, frozen_text, is_frozen
-from grammar_lang.semantics.compiler import Compiled, compile_source
+from grammar_lang.semantics.compiler import Compiled, Model, compile_source
 from grammar_lang.semantics.lifting import lift
+from grammar_lang.semantics.tree_lifting import lift_trees
 from grammar_lang.source import Source, normal, read_source
 from grammar_lang.syntax.printer import print_statements
 from wrig.api.collector import paused_collector
@@ -28,7 +33,7 @@ from wrig.output import Target, opened
 
 
 class GrammarWarning(UserWarning):
-    """Something in a grammar's files that is allowed but may not be meant. Its argument is a `Diagnostic`."""
+    """Something in a grammar's files that is allowed but may not be meant. Its argument says where."""
 
 
 class Settings(TypedDict, total=False):
@@ -48,21 +53,56 @@ class Settings(TypedDict, total=False):
 class Grammar:
     """A checked grammar under one setting of its switches and params, with the way back to its text."""
 
-    model: WRIG
+    model: Model
     """The typed rule objects."""
     compiled: Compiled | None = None
 
     @property
     def kind(self) -> str:
-        return "wcfg" if isinstance(self.model, WCFG) else "wrig"
+        return type(self.model).__name__.lower()
+
+    @property
+    def tree_grammar(self) -> CFTG | None:
+        """The rules of a `cftg`, or those that define a `tag`."""
+        return (
+            self.model.cftg
+            if isinstance(self.model, TAG)
+            else self.model
+            if isinstance(self.model, CFTG)
+            else None
+        )
+
+    def trees(self) -> CFTG:
+        if self.tree_grammar is None:
+            raise OptionError(
+                f"a `{self.kind}` grammar defines strings; only a `cftg` or a `tag` defines trees"
+            )
+        return self.tree_grammar
+
+    @property
+    def reading(self) -> CFTG | MCFG | None:
+        """The rules by which derivations are read, unless a derivation's leaves are its sentence."""
+        return self.model if isinstance(self.model, MCFG) else self.tree_grammar
+
+    @property
+    def weighted(self) -> WRIG:
+        """The grammar of the derivations: the model itself, or its skeleton."""
+        if isinstance(self.model, WRIG):
+            return self.model
+        assert self.reading is not None
+        return self.reading.skeleton
+
+    @property
+    def is_frozen(self) -> bool:
+        return isinstance(self.model, WRIG) and self.model.frozen is not None
 
     @property
     def switches(self) -> tuple[str, ...]:
-        return self.model.all_switches
+        return self.weighted.all_switches
 
     @property
     def params(self) -> Mapping[str, Fraction]:
-        return self.compiled.params if self.compiled and self.model.frozen is None else {}
+        return self.compiled.params if self.compiled and not self.is_frozen else {}
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -72,18 +112,24 @@ class Grammar:
         except GrammarError as error:
             if self.compiled is None:
                 raise
-            raise SourceError(*map(self.compiled.origins.diagnostic, error.faults)) from None
+            faults = map(self.model.traced, error.faults) if isinstance(self.model, TAG) else error.faults
+            raise SourceError(*map(self.compiled.origins.diagnostic, faults)) from None
 
     @cached_property
     def weighed(self) -> Weighed:
         """The backbone with its partition function."""
         with self.explained(), paused_collector():
-            return solve(self.model)
+            return solve(self.weighted)
+
+    def tree_log_probability(self, tree: Tree[str] | str) -> float:
+        """Return the natural log of a tree's probability under a tree grammar, or -inf if it is not derived."""
+        return float(log_weight(self.trees(), tree) - self.weighed.solved.log_inside[0])
 
     def _parts(self) -> Iterator[str]:
+        model, name = self.model, self.compiled.name if self.compiled else None
         with paused_collector():
-            text = print_statements(lift(self.model, self.compiled.name if self.compiled else None))
-        return iter([text]) if self.model.frozen is None else frozen_text(self.model, text)
+            text = print_statements(lift(model, name) if isinstance(model, WRIG) else lift_trees(model, name))
+        return frozen_text(self.weighted, text) if self.is_frozen else iter([text])
 
     def dumps(self) -> str:
         """Return the text of a file that needs no other. Params are written as their values."""
@@ -100,7 +146,7 @@ class Grammar:
         return f"<Grammar: {self.kind}, {len(self.model.rules):,} rules{origin}>"
 
 
-GrammarLike = Grammar | WRIG | str | PathLike[str]
+GrammarLike = Grammar | Model | str | PathLike[str]
 
 
 def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
@@ -114,12 +160,11 @@ def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
         return _compile(read_source(fspath(grammar), settings.get("encoding")), settings)
     loaded = grammar if isinstance(grammar, Grammar) else Grammar(grammar)
     if params := settings.get("params"):
-        if loaded.compiled is None or loaded.model.frozen is not None:
+        if loaded.compiled is None or loaded.is_frozen:
             raise OptionError("only a grammar that was read from text, and is not frozen, has params")
         compiled = loaded.compiled.with_params({**loaded.params, **params})
-        loaded = Grammar(
-            evolve(compiled.grammar, on=loaded.model.on, speaker=loaded.model.speaker), _sound(compiled)
-        )
+        kept: Settings = {"on": loaded.weighted.on, "voicebox": loaded.weighted.speaker}
+        loaded = _configured(Grammar(compiled.grammar, _sound(compiled)), kept)
     return _configured(loaded, settings)
 
 
@@ -138,8 +183,9 @@ def _compile(source: Source, settings: Settings) -> Grammar:
         )
     for diagnostic in compiled.diagnostics:
         warnings.warn(GrammarWarning(diagnostic), stacklevel=3)
+    model = compiled.grammar
     return _configured(
-        Grammar(file.frozen(compiled.grammar) if file else compiled.grammar, compiled), settings
+        Grammar(file.frozen(model) if file and isinstance(model, WRIG) else model, compiled), settings
     )
 
 
@@ -150,10 +196,10 @@ def _sound(compiled: Compiled) -> Compiled:
 
 
 def _configured(grammar: Grammar, settings: Settings) -> Grammar:
-    model, on, speaker = grammar.model, settings.get("on"), settings.get("voicebox")
+    model, on, speaker = grammar.weighted, settings.get("on"), settings.get("voicebox")
     if on is not None:
         names = on.split(",") if isinstance(on, str) else on
         model = model.switched(normal(name.strip()) for name in names if name.strip())
     if speaker is not None:
         model = evolve(model, speaker=speaker)
-    return grammar if model is grammar.model else Grammar(model, grammar.compiled)
+    return grammar if grammar.reading or model is grammar.model else Grammar(model, grammar.compiled)

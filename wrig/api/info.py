@@ -1,6 +1,7 @@
 """Exact answers about a grammar."""
 
 import math
+from collections.abc import Sequence
 from decimal import Context, Decimal
 from os import PathLike
 from typing import Any, Unpack
@@ -37,6 +38,11 @@ class Info(Summary):
         return len(self.grammar.model.rules)
 
     @property
+    def counted_rules(self) -> Sequence[object]:
+        """The rules that `rule_counts` is about. Those of a `tag` are the rules of its tree grammar."""
+        return (self.grammar.reading or self.grammar.weighted).rules
+
+    @property
     def partition(self) -> float | Decimal:
         """Z, as a `Decimal` if no float can hold it."""
         log_z = self.log_partition
@@ -55,7 +61,7 @@ class Info(Summary):
                 }
                 for symbol, v in self.nonterminals.items()
             }
-        counts = zip(self.grammar.model.rules, self.rule_counts, strict=True)
+        counts = zip(self.counted_rules, self.rule_counts, strict=True)
         data["rule_counts"] = [{"rule": str(rule), "expected_count": _plain(count)} for rule, count in counts]
         data["word_counts"] = self.word_counts and {
             word: _plain(count) for word, count in self.word_counts.items()
@@ -85,7 +91,7 @@ def _most_grounded(grammar: Grammar) -> tuple[Weighed, str | None]:
     if weighed.backbone.inspection.stateful:
         return weighed, "some values depend on live Pitman-Yor state; `freeze` the grammar to get them"
     try:
-        return solve(grammar.model, Detail.EVERYTHING, MAX_INFO_RULES), None
+        return solve(grammar.weighted, Detail.EVERYTHING, MAX_INFO_RULES), None
     except GrammarError as error:
         if error.faults[0].code != "too-large":
             raise
@@ -113,5 +119,7 @@ def info(
     with loaded.explained(), paused_collector():
         weighed, note = _most_grounded(loaded)
         summary = summarise(weighed, max_length)
+    if conditions and loaded.reading:
+        raise OptionError("the three conditions are about context-free grammars")
     found = clark.conditions(reduced(loaded).grammar) if conditions else None
     return Info(**asdict(summary, recurse=False), grammar=loaded, conditions=found, note=note)

@@ -1,8 +1,12 @@
 """The types from the lower layers that users meet: errors, results, and the parts of a grammar."""
 
+from formalisms.cftg.grammar import CFTG, TreeRule
+from formalisms.cftg.tag import TAG, Constraint, Elementary, Node
+from formalisms.cftg.terms import HOLE, as_term, as_tree, fill, split, substituted, term, term_text
 from formalisms.core.errors import GrammarError, OptionError, WrigError
 from formalisms.core.symbols import ANY, Key, Nonterminal, Terminal, Variable
 from formalisms.core.trees import Derivation, Step, Tree
+from formalisms.mcfg.grammar import MCFG, Child, TupleRule
 from formalisms.rig.distributions import Categorical, Once, PitmanYor, Row, Uniform, Zipf
 from formalisms.rig.grammar import RIG, WRIG
 from formalisms.rig.rules import Condition, Draw, Flip, Rule
@@ -13,17 +17,25 @@ from grammar_lang.diagnostics import Diagnostic, SourceError
 
 __all__ = [
     "ANY",
+    "CFTG",
+    "HOLE",
+    "MCFG",
     "RIG",
+    "TAG",
     "WCFG",
     "WRIG",
     "Categorical",
+    "Child",
     "Condition",
+    "Constraint",
     "Derivation",
     "Diagnostic",
     "Draw",
+    "Elementary",
     "Flip",
     "GrammarError",
     "Key",
+    "Node",
     "Nonterminal",
     "Once",
     "OptionError",
@@ -36,15 +48,24 @@ __all__ = [
     "Syllables",
     "Terminal",
     "Tree",
+    "TreeRule",
+    "TupleRule",
     "Uniform",
     "Variable",
     "Voice",
     "Words",
     "WrigError",
     "Zipf",
+    "as_term",
+    "as_tree",
     "compose",
+    "fill",
     "ground_rules",
     "match",
+    "split",
     "substitute",
     "substitute_rule",
+    "substituted",
+    "term",
+    "term_text",
 ]

@@ -2,17 +2,20 @@
 
 from typing import Unpack
 
+from formalisms.cftg.grammar import CFTG
+from formalisms.cftg.tag import TAG, to_tag
 from formalisms.core.errors import Fault, GrammarError
 from formalisms.rig.distributions import PitmanYor
 from formalisms.rig.inspection import Detail
 from formalisms.rig.solving import solve
 from formalisms.wcfg import reduction
+from formalisms.wcfg.skeletal import derivation_grammar
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 
 
 def reduced(grammar: Grammar, backbone: bool = False) -> reduction.Reduction:
-    model = grammar.model.applied()
+    model = grammar.weighted.applied()
     with grammar.explained(), paused_collector():
         weighed = solve(model, Detail.STRUCTURE if backbone else Detail.WORDS)
         if weighed.backbone.inspection.stateful and not backbone:
@@ -25,9 +28,21 @@ def reduced(grammar: Grammar, backbone: bool = False) -> reduction.Reduction:
         return reduction.reduce(weighed)
 
 
-def reduce(grammar: GrammarLike, *, backbone: bool = False, **settings: Unpack[Settings]) -> Grammar:
+def reduce(
+    grammar: GrammarLike, *, backbone: bool = False, derivations: bool = False, **settings: Unpack[Settings]
+) -> Grammar:
     """Return the proper PCFG that gives every string the same probability, in the word order that is on.
 
-    With `backbone`, return the PCFG of the structure alone: each voiced preterminal yields its own name.
+    A tree or tuple grammar keeps its kind, and gets proper weights. With `backbone`, return the PCFG of the
+    structure alone, in which each voiced preterminal yields its own name. With `derivations`, return the PCFG
+    of the derivation trees, whose strings name the rules in preorder.
     """
-    return Grammar(reduced(load(grammar, **settings), backbone).grammar)
+    loaded = load(grammar, **settings)
+    if loaded.reading is None:
+        pcfg = reduced(loaded, backbone).grammar
+        return Grammar(derivation_grammar(pcfg, range(len(pcfg.rules))) if derivations else pcfg)
+    with loaded.explained(), paused_collector():
+        proper = loaded.reading.reduced()
+    if derivations:
+        return Grammar(derivation_grammar(proper.skeleton, loaded.reading.rule_probabilities()))
+    return Grammar(to_tag(proper) if isinstance(loaded.model, TAG) and isinstance(proper, CFTG) else proper)

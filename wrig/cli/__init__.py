@@ -13,7 +13,19 @@ import click
 from formalisms.core.errors import OptionError, WrigError
 from wrig import __version__
 
-_COMMANDS = ("example", "generate", "info", "reduce", "convert", "freeze")
+_COMMANDS = (
+    "example",
+    "generate",
+    "info",
+    "reduce",
+    "convert",
+    "freeze",
+    "enumerate",
+    "compare",
+    "nestedness",
+    "learn",
+    "draw",
+)
 
 
 class _Commands(click.Group):
@@ -68,6 +80,8 @@ def wrig() -> None:
 
 
 def main() -> None:
+    # No matrix here is large enough to gain from threads, and starting them takes time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     log = logging.getLogger("wrig")
     log.addHandler(handler := logging.StreamHandler())
     handler.setFormatter(logging.Formatter("wrig: %(message)s"))

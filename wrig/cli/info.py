@@ -5,13 +5,13 @@ import json
 import click
 
 import wrig
-from wrig.cli.options import COUNT, grammar_argument, output_option
+from wrig.cli.options import COUNT, grammar_argument, json_option, output_option
 from wrig.display.report import report
 from wrig.output import Target, write_text
 
 
 @click.command("info")
-@click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+@json_option
 @click.option("--all", "whole", is_flag=True, help="Print whole tables, not only their top rows.")
 @click.option("--max-length", type=COUNT, metavar="N", help="Give the probability of each length up to N.")
 @click.option("--plot", metavar="FILE", help="Plot the lengths to a .png, .svg or .pdf file.")

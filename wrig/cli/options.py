@@ -22,30 +22,34 @@ def _settings(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return settings
 
 
-def grammar_argument(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command a GRAMMAR and the options that go with one. It receives the loaded grammar."""
+encoding_option = click.option("--encoding", metavar="NAME", help="The input's encoding, if not UTF-8.")
 
-    @click.argument("grammar")
+
+def grammar_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that go with a grammar. It receives them as `settings`."""
+
     @click.option("--on", multiple=True, metavar="SWITCH,...", help="Turn switches on.")
     @click.option(
         "--set", "params", multiple=True, metavar="NAME=VALUE", callback=_settings, help="Set a param."
     )
     @click.option("--from", "source_format", type=click.Choice(list(READERS)), help="The grammar's format.")
-    @click.option("--encoding", metavar="NAME", help="The input's encoding, if not UTF-8.")
+    @encoding_option
     @wraps(command)
-    def loading(
-        grammar: str,
-        on: tuple[str, ...],
-        params: dict[str, str],
-        source_format: str,
-        encoding: str,
-        **others: Any,
-    ) -> None:
-        switches = ",".join(on) if on else None
-        command(
-            wrig.load(grammar, on=switches, params=params, source_format=source_format, encoding=encoding),
-            **others,
-        )
+    def gathering(on: tuple[str, ...], **others: Any) -> None:
+        settings = {name: others.pop(name) for name in ("params", "source_format", "encoding")}
+        command(settings={"on": ",".join(on) if on else None, **settings}, **others)
+
+    return gathering
+
+
+def grammar_argument(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a GRAMMAR and its options. It receives the loaded grammar."""
+
+    @click.argument("grammar")
+    @grammar_options
+    @wraps(command)
+    def loading(grammar: str, settings: Any, **others: Any) -> None:
+        command(wrig.load(grammar, **settings), **others)
 
     return loading
 
@@ -63,6 +67,8 @@ output_option = click.option(
     help="Write here, gzipped if it ends in .gz.",
 )
 seed_option = click.option("--seed", type=int, help="Fixes the result. Without it, a fresh one is printed.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
+trees_option = click.option("--trees", is_flag=True, help="Take a tree grammar's trees, and not its strings.")
 COUNT = click.IntRange(0, 2**62)
 max_length_option = click.option(
     "--max-length", type=COUNT, metavar="N", help="Condition on at most N tokens."

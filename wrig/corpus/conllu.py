@@ -9,12 +9,12 @@ import numpy as np
 from formalisms.core.arrays import Ids, Ints, Records, record, records
 from formalisms.core.compiler import kernel
 from formalisms.core.symbols import Signature
+from formalisms.core.trees import line_safe
 from formalisms.rig.backbone import HIDDEN, Backbone
 from formalisms.rig.sorts import Kind
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.dependencies import Dependencies
 from formalisms.sampling.forest import Forest
-from wrig.corpus.text import line_safe
 from wrig.corpus.writer import Writer
 
 UNIVERSAL_TAGS = frozenset(

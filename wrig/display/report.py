@@ -34,7 +34,7 @@ def _table(heading: Sequence[str], rows: Sequence[Sequence[str]], total: int) ->
 def report(info: "Info", top: int | None = 12) -> str:
     """Return the figures, and tables of the `top` nonterminals, rules and words by expected count."""
     figures = {
-        "kind": info.kind + ", frozen" * (info.grammar.model.frozen is not None),
+        "kind": info.kind + ", frozen" * info.grammar.is_frozen,
         "rules": f"{info.rules:,}",
         "partition Z": _figure(info.partition),
         "expected length": _figure(info.expected_length),
@@ -52,7 +52,7 @@ def _counts(info: "Info", top: int | None) -> Iterator[str]:
         symbols = nlargest(top or len(values), values, key=lambda symbol: values[symbol].expected_count)
         rows = [[*map(_figure, asdict(values[symbol]).values()), str(symbol)] for symbol in symbols]
         yield from _table(["inside", "outside", "expected", "nonterminal"], rows, len(values))
-    counts, rules = info.rule_counts, info.grammar.model.rules
+    counts, rules = info.rule_counts, info.counted_rules
     numbers = nlargest(top or len(counts), range(len(counts)), key=lambda number: counts[number] or 0)
     yield from _table(
         ["expected", "rule"], [[_figure(counts[k]), str(rules[k])] for k in numbers], len(counts)

@@ -1,0 +1,1 @@
+"""Context-free tree grammars and tree-adjoining grammars."""

@@ -1,0 +1,1 @@
+"""Grammars from data."""

@@ -1,0 +1,97 @@
+"""Count and normalise: the maximum-likelihood grammar of a treebank."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any, TypeVar
+
+from formalisms.core.errors import WrigError
+from formalisms.core.names import Namer
+from formalisms.core.symbols import Nonterminal, Terminal
+from formalisms.core.trees import Tree
+from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
+from formalisms.rig.rules import Rule
+from formalisms.wcfg.grammar import WCFG
+
+_Right = TypeVar("_Right")
+_START = "START"
+
+
+def _normalised(counts: Counter[tuple[str, _Right]]) -> Iterator[tuple[str, _Right, Fraction]]:
+    """Yield the rules by left side, the likeliest first."""
+    if not counts:
+        raise WrigError("there are no trees to count")
+    groups: dict[str, Counter[_Right]] = {}
+    for (name, right), count in counts.items():
+        groups.setdefault(name, Counter())[right] = count
+    for name, group in groups.items():
+        total = group.total()
+        yield from ((name, right, Fraction(count, total)) for right, count in group.most_common())
+
+
+def pcfg_of(trees: Iterable[Tree[str]]) -> WCFG:
+    """A new start symbol is added if the trees' roots differ."""
+    counts, roots = Counter[tuple[str, tuple[Any, ...]]](), Counter[str]()
+    for tree in trees:
+        roots[tree.label] += 1
+        for node in tree.subtrees():
+            counts[node.label, tuple([c if isinstance(c, str) else (c.label,) for c in node.children])] += 1
+    start = next(iter(roots), "")
+    if len(roots) > 1:
+        start = Namer(name for name, _ in counts).fresh(_START)
+        counts = Counter({(start, ((root,),)): count for root, count in roots.items()}) + counts
+    rules = [
+        Rule(
+            Nonterminal(name),
+            [Terminal(c) if isinstance(c, str) else Nonterminal(c[0]) for c in right or ("",)],
+            p,
+        )
+        for name, right, p in _normalised(counts)
+    ]
+    return WCFG(rules, start=Nonterminal(start))
+
+
+_Shape = tuple[tuple[tuple[str | int, ...], ...], tuple[str, ...]]
+"""Components of anchors and of children's numbers, and the children's names."""
+
+
+def _shapes(
+    anchors: Sequence[str], heads: Sequence[int], relations: Sequence[str]
+) -> Iterator[tuple[str, _Shape]]:
+    """Yield the rule of each word and of the root (Kuhlmann 2013)."""
+    below: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for word, head in enumerate(heads, 1):
+        below[head].append(word)
+    order = [0]
+    for word in order:
+        order += below[word]
+    blocks: dict[int, list[list[int]]] = {}
+    names = {0: _START}
+    for word in reversed(order):
+        children = sorted(below[word], key=lambda child: blocks[child][0])
+        pieces: list[tuple[int, int, str | int]] = [(word, word + 1, anchors[word - 1])] if word else []
+        pieces += [(low, high, k) for k, child in enumerate(children) for low, high in blocks[child]]
+        own, components = blocks.setdefault(word, []), list[list[str | int]]()
+        for low, high, part in sorted(pieces):
+            if not own or own[-1][1] != low:
+                own.append([low, low])
+                components.append([])
+            own[-1][1] = high
+            components[-1].append(part)
+        names.setdefault(word, f"{relations[word - 1]}_{len(own)}")
+        yield names[word], (tuple(map(tuple, components)), tuple(names[child] for child in children))
+
+
+def mcfg_of(sentences: Iterable[tuple[Sequence[str], Sequence[int], Sequence[str]]]) -> MCFG:
+    """Return the lexicalised grammar of anchors, heads and relations. A name is a relation and a dimension."""
+    counts = Counter(rule for sentence in sentences for rule in reversed(list(_shapes(*sentence))))
+    rules = []
+    for name, (components, names), p in _normalised(counts):
+        sizes = Counter(part for parts in components for part in parts)
+        children = [Child(child, child_variables(k, sizes[k])) for k, child in enumerate(names)]
+        unused = [iter(child.variables) for child in children]
+        left: list[list[Part]] = [
+            [Terminal(p) if isinstance(p, str) else next(unused[p]) for p in c] for c in components
+        ]
+        rules.append(TupleRule(name, left, children, p))
+    return MCFG(rules, start=_START)

@@ -1,0 +1,44 @@
+"""Reading trees in Penn brackets, on one line each or on many."""
+
+import re
+from collections.abc import Iterator
+
+from formalisms.core.errors import WrigError
+from formalisms.core.trees import Tree
+from grammar_lang.source import normal
+from wrig.corpus.reading import File, name_of, stretches
+
+_TOKEN = re.compile(r"[()]|[^\s()]+")
+_UNLABELLED = "ROOT"
+
+
+def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
+    """Yield each tree. An outer bracket without a label is labelled `ROOT`."""
+    name, opened, expects_label = name_of(path), 0, False
+    labels, children = list[str](), list[list[Tree[str] | str]]()
+    for first, text in stretches(path, encoding):
+        for line, content in enumerate(normal(text).split("\n"), first):
+            for token in _TOKEN.findall(content):
+                if token == "(":
+                    if expects_label and len(labels) > 1:
+                        raise WrigError(
+                            f"{name}:{line}: a node has no label; is the tree of line {opened} closed?"
+                        )
+                    opened = opened if labels else line
+                    labels.append(_UNLABELLED)
+                    children.append([])
+                elif not labels:
+                    raise WrigError(f"{name}:{line}: `{token[:40]}` stands outside any tree")
+                elif token == ")":
+                    tree = Tree(labels.pop(), tuple(children.pop()))
+                    if labels:
+                        children[-1].append(tree)
+                    else:
+                        yield tree
+                elif expects_label:
+                    labels[-1] = token
+                else:
+                    children[-1].append(token)
+                expects_label = token == "("
+    if labels:
+        raise WrigError(f"{name}:{opened}: this tree is never closed")
