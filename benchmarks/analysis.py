@@ -27,12 +27,12 @@ def random_grammar(nonterminals, rules_each):
 
 def compare(name, path, encoding):
     script = f"import sys, wrig; wrig.load(sys.argv[1], encoding={encoding!r})"
-    load = median([sys.executable, "-c", script, path]).seconds
+    load = median([sys.executable, "-c", script, path])
     inner = seconds_of(lambda: wrig.load(path, encoding=encoding), 1)
     model = wrig.load(path, encoding=encoding).model
     for command in ("info", "reduce"):
         work = seconds_of(lambda command=command: getattr(wrig, command)(model), 1)
-        whole = median([*WRIG, command, path, "--encoding", encoding]).seconds
+        whole = median([*WRIG, command, path, "--encoding", encoding])
         report(
             f"{name}: {command}() over load()", work / inner, at_most=2, detail=f"{work:.2f} s, {inner:.2f} s"
         )

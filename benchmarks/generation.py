@@ -8,7 +8,7 @@ import tempfile
 from collections import deque
 from pathlib import Path
 
-from measuring import WRIG, median, once, report, seconds_of, tokens_in
+from measuring import WRIG, median, once, peak_bytes, report, seconds_of, tokens_in
 
 import wrig
 
@@ -31,27 +31,25 @@ def testperanto_rate(folder, data, scratch):
         distribution["name"] = distribution["name"].replace("$y1", "$y0")
     (path := scratch / "white.json").write_text(json.dumps(grammar))
     script = [sys.executable, folder / "scripts/generate.py", "-c", path, "-s", "011101", "-v", "english"]
-    timing = once(
+    seconds = once(
         [*script, "-n", 3000, "--sents"], out := scratch / "peer", {**os.environ, "PYTHONPATH": str(folder)}
     )
-    return tokens_in(out) / timing.seconds
+    return tokens_in(out) / seconds
 
 
 def white_cotterell_rate(folder, grammar, scratch):
     """It writes brackets, in which a token is what is neither a bracket nor a label."""
-    timing = once(
+    seconds = once(
         [sys.executable, folder / "data_gen/sample_sentences.py", "-g", grammar, "-n", 100_000, "-O", scratch]
     )
     atoms = (scratch / f"sample_{grammar.stem}.txt").read_text().split()
-    return (len(atoms) - 3 * atoms.count("(")) / timing.seconds
+    return (len(atoms) - 3 * atoms.count("(")) / seconds
 
 
 def headline(name, grammar, n, options, out, peer_rate, target):
-    timing = generate(grammar, n, out, *options, runs=5)
-    rate = tokens_in(out) / timing.seconds
-    report(
-        f"{name}: million tokens a second", rate / 1e6, detail=f"{n:,} sentences in {timing.seconds:.2f} s"
-    )
+    seconds = generate(grammar, n, out, *options, runs=5)
+    rate = tokens_in(out) / seconds
+    report(f"{name}: million tokens a second", rate / 1e6, detail=f"{n:,} sentences in {seconds:.2f} s")
     if peer_rate:
         report(
             f"{name}: times the peer",
@@ -64,25 +62,28 @@ def headline(name, grammar, n, options, out, peer_rate, target):
 def formats(name, grammar, n, options, out):
     rates = {}
     for format in ("text", "tree", "conllu", "derivation", "jsonl"):
-        timing = generate(grammar, n, out, *options, "--format", format)
-        rates[format] = out.stat().st_size / timing.seconds
+        seconds = generate(grammar, n, out, *options, "--format", format)
+        rates[format] = out.stat().st_size / seconds
         if format != "text":
             target = 0.5 if format in ("tree", "conllu") else None
             report(f"{name}: bytes a second, {format} over text", rates[format] / rates["text"], target)
 
 
 def scaling(name, grammar, out, memory_target):
-    """Start-up is taken off both times, since it would hide any slowing."""
-    start, found = generate(grammar, 10, out), []
+    """Start-up would hide any slowing, so the times are also taken without it."""
+    found = []
     for n in (10**5, 10**7):
-        timing = generate(grammar, n, out, runs=3 if n < 10**6 else 1)
+        seconds = generate(grammar, n, out, runs=3 if n < 10**6 else 1)
         corpus, tokens = wrig.generate(grammar, n, seed=1), tokens_in(out)
         inner = seconds_of(lambda corpus=corpus: corpus.write(os.devnull), 5 if n < 10**6 else 1)
-        found.append((timing.seconds / tokens, inner / tokens))
+        found.append((seconds / tokens, inner / tokens))
     report(f"{name}: time a token, 10^7 over 10^5 sentences", found[1][0] / found[0][0], at_most=1.5)
     report(f"{name}: the same without start-up", found[1][1] / found[0][1], at_most=1.5)
-    extra = (timing.peak_bytes - start.peak_bytes) / tokens
-    detail = f"peak {timing.peak_bytes / 1e6:.0f} MB"
+    small, large = (peak_bytes([*WRIG, "generate", grammar, "-n", n, "--seed", 1]) for n in (10**5, 10**7))
+    extra, detail = (
+        (large - small) / tokens,
+        f"peak {small / 1e6:.0f} MB at 10^5, {large / 1e6:.0f} MB at 10^7",
+    )
     report(f"{name}: bytes of memory a token at 10^7", extra, at_most=memory_target, detail=detail)
 
 
@@ -123,12 +124,12 @@ def main():
         headline("base-grammar", base, 10_000_000, [], out, peer, 200)
         if options.headline:
             return
-        numba = median([sys.executable, "-c", "import numba"], runs=5).seconds
+        numba = median([sys.executable, "-c", "import numba"], runs=5)
         for name, grammar, n, memory in [
             ("word-order", WORD_ORDER, 500_000, 10),
             ("base-grammar", base, 2_000_000, 1),
         ]:
-            short = generate(grammar, 10, out, runs=5).seconds
+            short = generate(grammar, 10, out, runs=5)
             report(f"{name}: seconds for -n 10", short, detail=f"importing numba: {numba:.2f} s")
             formats(name, grammar, n, [], out)
             scaling(name, grammar, out, memory)

@@ -5,28 +5,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 WRIG = [sys.executable, "-m", "wrig"]
 
 
-@dataclass(frozen=True, order=True)
-class Timing:
-    seconds: float
-    peak_bytes: int
-
-
 def once(command, output=os.devnull, env=None):
     with open(output, "wb") as out, tempfile.TemporaryFile() as errors:
         begun = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, env=env)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - begun, os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        status = subprocess.call(list(map(str, command)), stdout=out, stderr=errors, env=env)
+        seconds = time.perf_counter() - begun
+        if status:
             errors.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode()}")
-    return Timing(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return seconds
 
 
 def median(command, output=os.devnull, env=None, runs=3):
@@ -37,6 +29,16 @@ def median(command, output=os.devnull, env=None, runs=3):
             Path(output).unlink(missing_ok=True)
         timings.append(once(command, output, env))
     return sorted(timings)[runs // 2]
+
+
+def peak_bytes(command):
+    """Return a command's peak memory. A process starts from its parent's figure, so a small one launches it."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)]))
+    return peak * (1 if sys.platform == "darwin" else 1024)
 
 
 def seconds_of(work, runs=3):

@@ -1,4 +1,4 @@
-"""Two machine instructions that kernels need and numba has no words for. Neither checks bounds."""
+"""Machine instructions that kernels need and numba has no words for. None checks bounds."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +25,20 @@ def _copy_stride(_typing: Any, target: Any, at: Any, source: Any, start: Any) ->
     return types.void(target, at, source, start), generate
 
 
+def _fill_stride(_typing: Any, target: Any, at: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, *call: Any) -> None:
+        element = context.cast(builder, call[1][2], value, target.dtype)
+        kind = ir.VectorType(element.type, STRIDE * 8 // target.dtype.bitwidth)
+        vector = ir.Constant(kind, ir.Undefined)
+        for lane in range(kind.count):
+            vector = builder.insert_element(vector, element, cgutils.int32_t(lane))
+        builder.store(
+            vector, builder.bitcast(_address(context, builder, call, 0), kind.as_pointer()), align=1
+        )
+
+    return types.void(target, at, value), generate
+
+
 def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, *call: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
@@ -38,5 +52,7 @@ def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
 
 copy_stride: Callable[[Any, Any, Any, Any], None] = intrinsic(_copy_stride)
 """`copy_stride(target, at, source, start)` copies `STRIDE` bytes, where a loop would mispredict its end."""
+fill_stride: Callable[[Any, Any, Any], None] = intrinsic(_fill_stride)
+"""`fill_stride(target, at, value)` writes a value throughout `STRIDE` bytes."""
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """`prefetch(array, at)` starts to fetch an element from memory, and does not wait for it."""

@@ -10,7 +10,7 @@ from formalisms.core.compiler import helper, kernel, log_add, mix, unit
 from formalisms.core.instructions import prefetch
 from formalisms.sampling.budgets import Budgets
 from formalisms.sampling.draws import Draws, Scratch
-from formalisms.sampling.expansion import Expansion, descend, grow
+from formalisms.sampling.expansion import Expansion, choose, descend, grow
 from formalisms.sampling.forest import DEPTH, MAX_NODES, SENTENCE, SENTENCE_TOP, TOP, Forest
 from formalisms.sampling.matching import Matcher, match
 from formalisms.sampling.requests import (
@@ -118,7 +118,10 @@ def _rewrite(
     state = _bucket(dispatching, budgets, forest, scratch, node, int(np.int64(tables.edges[edge]["state"])))
     if state < 0:
         return False
-    forest.cursor[TOP] = grow(tables, budgets, forest, node, state, forest.cursor[TOP])
+    rule = choose(tables, budgets, state, int(np.int64(forest.budget[node])), forest.seed[node])
+    forest.rule[node], forest.first[node] = rule, forest.cursor[TOP]
+    forest.cursor[TOP] += tables.width[rule]
+    grow(tables, budgets, forest, node)
     return bool(forest.rule[node] != len(tables.width) - 1)
 
 

@@ -116,6 +116,10 @@ def split(budgets: Budgets, edge: int, column: int, bits: Any) -> tuple[int, int
     log, linear = budgets.log, budgets.linear
     row = budgets.shapes.edge_row[edge]
     head, tail = budgets.shapes.head[row], budgets.shapes.tail[row]
+    token = len(budgets.shapes.group_start)
+    if column < budgets.width and (head == token) | (tail == token):
+        own = 1 + (column - 2) * (head != token)
+        return own, column - own
     n = column - budgets.width if column >= budgets.width else column
     faint = linear[row, column] < FAINT
     left = unit(bits) * (1.0 if faint else linear[row, column])

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Ids, Ints, Records, columns, record, sum_by
+from formalisms.core.arrays import Bools, Floats, Ids, Ints, Records, columns, record, sum_by
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.hashing import GOLDEN
-from formalisms.core.instructions import copy_stride
+from formalisms.core.instructions import copy_stride, fill_stride
 from formalisms.sampling.alias import alias_tables, pick
 from formalisms.sampling.budgets import Budgets, choose_within, split
 from formalisms.sampling.forest import TOP, Forest
@@ -37,8 +37,9 @@ class Expansion(NamedTuple):
     edge_start: Ints
     width: Ids
     """The number of children that each rule gives its node."""
-    stride: Ids
-    """The same, or more than `_PLAIN` if some edge has no place."""
+    intricate: Bools
+    """Whether a rule has more than `_PLAIN` children, or an edge without a place."""
+    any_intricate: bool
     surface: Ids
     """`_PLAIN` entries for each rule: its edges in surface order."""
     log_weight: Floats
@@ -53,8 +54,7 @@ def expansion(table: RuleTable, log_inside: Floats, places: Ints, widths: Ints) 
     aliases = alias_tables(table.rule_start, log_probability, np.arange(count), otherwise=count + 1)
     state, rule = np.append(table.children, 0), np.append(table.edge_rule, count)
     places, widths = np.append(places, 0), np.append(widths, [1, 0])
-    grounds_draws = sum_by(rule, places < 0, count + 2) > 0
-    stride = np.where(grounds_draws, _PLAIN + 1, widths)
+    intricate = (sum_by(rule, places < 0, count + 2) > 0) | (widths > _PLAIN)
     surface = np.zeros((count + 2, _PLAIN), dtype=np.uint32)
     plain = np.flatnonzero((places >= 0) & (places < _PLAIN))
     surface[rule[plain], places[plain]] = plain
@@ -71,10 +71,11 @@ def expansion(table: RuleTable, log_inside: Floats, places: Ints, widths: Ints) 
         ),
         np.append(table.edge_start, [len(state), len(state)]),
         widths.astype(np.uint32),
-        stride.astype(np.uint32),
+        intricate,
+        bool(intricate.any()),
         surface.ravel(),
         np.append(table.log_weight, [-log_inside[0], -np.inf]),
-        int(widths.max()) + _PLAIN * (_BATCH + 1),
+        int(widths.max()) + _PLAIN + 1,
     )
 
 
@@ -99,23 +100,20 @@ def plant(tables: Expansion, forest: Forest, seed: Any, first: int, count: int) 
 
 
 @helper
-def _choose(tables: Expansion, budgets: Budgets | None, state: int, column: int, bits: Any) -> int:
+def choose(tables: Expansion, budgets: Budgets | None, state: int, column: int, bits: Any) -> int:
     if budgets is None:
         return pick(tables.aliases, tables.states[state]["start"], tables.states[state]["shift"], bits)
     return choose_within(budgets, state, column, bits)
 
 
 @helper
-def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, state: int, top: int) -> int:
-    """Rewrite a node that has its seed, and put its children at `top`. Return the new top."""
-    seed, bits, column = forest.seed[node], forest.seed[node], 0
+def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int) -> None:
+    """Fill in the children of a node that has its seed, its rule and the place of its first child."""
+    seed, rule, top = forest.seed[node], int(np.int64(forest.rule[node])), int(np.int64(forest.first[node]))
+    waiting, column = 0, 0
     if budgets is not None:
         column = int(np.int64(forest.budget[node]))
-    waiting, width = 0, -1
     while True:
-        rule = _choose(tables, budgets, state, column, bits)
-        if width < 0:
-            forest.rule[node], forest.first[node], width = rule, top, int(np.int64(tables.width[rule]))
         last = tables.edge_start[rule + 1] - 1
         for edge in range(tables.edge_start[rule], last + 1):
             share, place = column, tables.edges[edge]["place"]
@@ -129,10 +127,12 @@ def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int, 
                 if budgets is not None:
                     forest.budget[top + place] = share
         if not waiting:
-            return top + width
+            return
         waiting -= 1
         edge, column = forest.pending[waiting, 0], forest.pending[waiting, 1]
-        state, bits = int(np.int64(tables.edges[edge]["state"])), descend(seed, edge)
+        rule = choose(
+            tables, budgets, int(np.int64(tables.edges[edge]["state"])), column, descend(seed, edge)
+        )
 
 
 @helper
@@ -146,26 +146,46 @@ def _seed(forest: Forest, low: Any, high: Any) -> None:
 
 
 @helper
-def _pick_rules(tables: Expansion, forest: Forest, low: Any, high: Any) -> None:
+def _pick_rules(tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any) -> None:
     for node in range(low, high):
-        edge = tables.edges[forest.edge[node]]
-        forest.rule[node] = pick(tables.aliases, edge["start"], edge["shift"], forest.seed[node])
+        edge, bits = tables.edges[forest.edge[node]], forest.seed[node]
+        if budgets is None:
+            forest.rule[node] = pick(tables.aliases, edge["start"], edge["shift"], bits)
+        else:
+            forest.rule[node] = choose_within(budgets, edge["state"], forest.budget[node], bits)
 
 
 @helper
-def _grow_plainly(tables: Expansion, forest: Forest, node: Any, high: Any, top: Any) -> tuple[Any, Any]:
-    """Give nodes their children until one needs more than a stride. Return that node, and the top."""
-    while node < high:
-        rule = forest.rule[node]
-        stride = tables.stride[rule]
-        if stride > _PLAIN:
-            break
-        forest.first[node] = top
-        copy_stride(forest.edge, top, tables.surface, _PLAIN * rule)
-        for k in range(_PLAIN):
-            forest.parent[top + np.uint64(k)] = node
-        node, top = node + np.uint64(1), top + np.uint64(stride)
-    return node, top
+def _make_room(
+    tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any, top: Any
+) -> Any:
+    """Give nodes their children, as if all had plain rules. Return the top, which may be past the limit."""
+    limit, rules, firsts = (
+        np.uint64(len(forest.rule) - tables.slack),
+        forest.rule[low:high],
+        forest.first[low:high],
+    )
+    for k in range(len(rules)):
+        firsts[k] = top
+        top += np.uint64(tables.width[rules[k]])
+    for k in range(len(rules) if top <= limit else 0):
+        first, node = np.uint64(firsts[k]), low + np.uint64(k)
+        copy_stride(forest.edge, first, tables.surface, _PLAIN * rules[k])
+        fill_stride(forest.parent, first, node)
+        if budgets is not None:
+            forest.budget[first] = forest.budget[node]
+    return top
+
+
+@helper
+def _grow_others(tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any) -> None:
+    """Redo the nodes whose rules are not plain, or whose length must be split."""
+    listed = np.uint64(0)
+    for node in range(low, high):
+        forest.work[listed], rule = node, forest.rule[node]
+        listed += np.uint64(tables.intricate[rule] | ((budgets is not None) & (tables.width[rule] > 1)))
+    for k in range(listed):
+        grow(tables, budgets, forest, int(np.int64(forest.work[k])))
 
 
 @kernel
@@ -174,21 +194,16 @@ def expand(tables: Expansion, budgets: Budgets | None, forest: Forest, count: in
 
     Each step of a batch has a short loop of its own, which keeps the processor from waiting on the last.
     """
-    node, top = np.uint64(count), np.uint64(forest.cursor[TOP])
-    limit = np.uint64(len(forest.rule) - tables.slack)
-    while node < top:
-        high = min(top, node + np.uint64(_BATCH))
-        _seed(forest, node, high)
-        if budgets is None:
-            _pick_rules(tables, forest, node, high)
-        while node < high:
-            if top > limit:
-                return False
-            if budgets is None:
-                node, top = _grow_plainly(tables, forest, node, high, top)
-            if node < high:
-                state = int(np.int64(tables.edges[forest.edge[node]]["state"]))
-                top = np.uint64(grow(tables, budgets, forest, int(np.int64(node)), state, int(np.int64(top))))
-                node += np.uint64(1)
+    low, top = np.uint64(count), np.uint64(forest.cursor[TOP])
+    while low < top:
+        high = min(top, low + np.uint64(_BATCH))
+        _seed(forest, low, high)
+        _pick_rules(tables, budgets, forest, low, high)
+        top = _make_room(tables, budgets, forest, low, high, top)
+        if top > np.uint64(len(forest.rule) - tables.slack):
+            return False
+        if tables.any_intricate or budgets is not None:
+            _grow_others(tables, budgets, forest, low, high)
+        low = high
     forest.cursor[TOP] = top
     return True

@@ -76,7 +76,7 @@ def _compile(
     grammar: Model
     if modules[0].syntax == "indexed":
         grammar, faults = _checked(lowering.grammar(), kind)
-        found = [*map(origins.diagnostic, faults), *(() if speaks else _undefined(grammar, origins, modules))]
+        found = [*map(origins.diagnostic, faults), *(() if speaks else _undefined(grammar, origins, scope))]
     else:
         grammar = lowering.of_kind(modules[0].syntax)
         found = list(map(origins.diagnostic, grammar.faults())) if grammar.rules else []
@@ -136,7 +136,7 @@ def in_order(diagnostics: Sequence[Diagnostic], modules: Sequence[ast.Module]) -
     return sorted(firsts.values(), key=lambda d: (ranks[d.location.source], d.location.span))
 
 
-def _undefined(grammar: WRIG, origins: Origins, modules: Sequence[ast.Module]) -> Iterator[Diagnostic]:
+def _undefined(grammar: WRIG, origins: Origins, scope: Scope) -> Iterator[Diagnostic]:
     """Report each nonterminal that has no rule or voice once, with all of its uses."""
     defined = {rule.lhs.signature for rule in grammar.rules} | set(grammar.voice_index)
     uses: dict[Signature, list[tuple[str | int, ...]]] = {}
@@ -146,8 +146,8 @@ def _undefined(grammar: WRIG, origins: Origins, modules: Sequence[ast.Module]) -
         for k, item in enumerate(rule.items):
             if isinstance(item, Nonterminal) and item.signature not in defined:
                 uses.setdefault(item.signature, []).append(("rules", number, "items", k))
-    foreign = {module.source for module in modules if module.foreign}
-    names = Defined(defined)
+    foreign = {module.source for module in scope.modules if module.foreign}
+    names = Defined(defined | {(name, 0) for name in scope.unsure})
     for signature, places in uses.items():
         name = signature[0]
         if places[0] != ("start",) and all(origins.node(place)[0] in foreign for place in places):

@@ -9,7 +9,7 @@ from formalisms.core.errors import OptionError, WrigError
 from grammar_lang.source import ENCODING_HINT, STDIN, open_bytes, unreadable
 
 File = str | PathLike[str]
-_STRETCH = 1 << 20
+_STRETCH = 1 << 18
 
 
 def name_of(path: File) -> str:
@@ -17,11 +17,11 @@ def name_of(path: File) -> str:
 
 
 def stretches(path: File, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Yield whole lines, about a million characters at a time, with the number of the first."""
+    """Yield whole lines, many at a time, with the number of the first."""
     name, line = name_of(path), 1
     try:
         with io.TextIOWrapper(open_bytes(path), encoding or "utf-8", errors="surrogateescape") as file:
-            while text := file.read(_STRETCH) + file.readline(64 * _STRETCH):
+            while text := file.read(_STRETCH) + file.readline(256 * _STRETCH):
                 if (at := _first_undecoded(text)) >= 0:
                     line += text.count("\n", 0, at)
                     raise UnicodeError
