@@ -18,7 +18,6 @@ from formalisms.core.errors import OptionError, WrigError
 
 MAX_SOURCE_BYTES = 1_000_000_000
 STDIN = "-"
-ENCODING_HINT = "name its encoding with `--encoding`, such as latin-1 or utf-16"
 
 
 class Span(NamedTuple):
@@ -36,10 +35,13 @@ class Source:
     text: str
     folder: Path = Path()
     """Where the files that it names are looked for."""
+    newline: str = "\n"
+    """How the file itself ends its lines."""
 
     @staticmethod
     def of(text: str, name: str = "<text>", folder: Path = Path()) -> "Source":
-        return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), folder)
+        plain = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return Source(name, plain, folder, "\r\n" if "\r\n" in text else "\n")
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -57,6 +59,17 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Return each line with its offset."""
         return zip(self.line_starts, self.text.split("\n"), strict=True)
+
+
+class ReadError(WrigError):
+    """A file that is missing, or is not text."""
+
+    def __init__(self, name: str, line: int, cause: str, hint: str) -> None:
+        super().__init__(name, line, cause, hint)
+        self.name, self.line, self.cause, self.hint = name, line, cause, hint
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.line}: {self.cause}; {self.hint}"
 
 
 def normal(text: str) -> str:
@@ -83,8 +96,15 @@ def open_bytes(path: str | PathLike[str]) -> BinaryIO:
     return cast(BinaryIO, gzip.open(path)) if fspath(path).endswith(".gz") else open(path, "rb")
 
 
-def unreadable(name: str, error: Exception) -> WrigError:
-    return WrigError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}")
+def unreadable(name: str, error: Exception) -> ReadError:
+    return ReadError(
+        name, 1, f"cannot read it: {getattr(error, 'strerror', None) or error}", "check its name"
+    )
+
+
+def undecodable(name: str, line: int, encoding: str | None) -> ReadError:
+    hint = "name its encoding with `--encoding`, such as latin-1 or utf-16"
+    return ReadError(name, line, f"this is not {encoding or 'UTF-8'} text", hint)
 
 
 def _read(file: BinaryIO) -> bytearray:
@@ -95,15 +115,14 @@ def _read(file: BinaryIO) -> bytearray:
 
 
 def _decode(data: bytearray, name: str, encoding: str) -> str:
-    hint = ENCODING_HINT
     try:
         text = data.decode(encoding)
     except LookupError:
         raise OptionError(f"there is no text encoding named `{encoding}`") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise WrigError(f"{name}:{line}: this is not {encoding} text; {hint}") from None
+        raise undecodable(name, line, encoding) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise WrigError(f"{name}:{line}: a NUL character shows that this is not {encoding} text; {hint}")
+        raise undecodable(name, line, encoding)
     return text

@@ -1,7 +1,10 @@
+from .api.check import check
 from .api.convert import CnfGrammar, convert
 from .api.draw import Picture, draw
 from .api.enumerate import Comparison, Entry, compare, enumerate
 from .api.example import example, examples
+from .api.explain import Explanation, explain
+from .api.fmt import Formatted, fmt
 from .api.freeze import freeze
 from .api.generate import Corpus, TokenIds, generate
 from .api.grammar import Grammar, GrammarWarning, load, loads
@@ -64,6 +67,7 @@ from .api.objects import (
 )
 from .api.reduce import reduce
 from .corpus.penn import read_trees
+from .editor.server import lsp
 
 __version__: str
 __all__ = [
@@ -87,7 +91,9 @@ __all__ = [
     "Draw",
     "Elementary",
     "Entry",
+    "Explanation",
     "Flip",
+    "Formatted",
     "Grammar",
     "GrammarError",
     "GrammarNestedness",
@@ -120,6 +126,7 @@ __all__ = [
     "Zipf",
     "as_term",
     "as_tree",
+    "check",
     "compare",
     "compose",
     "convert",
@@ -127,7 +134,9 @@ __all__ = [
     "enumerate",
     "example",
     "examples",
+    "explain",
     "fill",
+    "fmt",
     "freeze",
     "generate",
     "ground_rules",
@@ -135,6 +144,7 @@ __all__ = [
     "learn_counts",
     "load",
     "loads",
+    "lsp",
     "match",
     "nestedness",
     "read_trees",

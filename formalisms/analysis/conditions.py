@@ -11,6 +11,7 @@ from attrs import frozen
 
 from formalisms.core.errors import Fault, GrammarError
 from formalisms.core.symbols import Nonterminal, Terminal
+from formalisms.rig.grammar import WRIG
 from formalisms.wcfg.grammar import WCFG
 
 _Item = TypeVar("_Item")
@@ -42,12 +43,16 @@ class _Exhausted(Exception):
     pass
 
 
-def conditions(grammar: WCFG, longest: int = 8) -> Conditions:
-    """Check a reduced CNF grammar. With anchors, a search through finitely many contexts is complete."""
+def require_normal_form(grammar: WRIG) -> None:
     for number, rule in enumerate(grammar.rules):
         if (len(rule.items), len(rule.nonterminals)) not in ((1, 0), (2, 2)) or Terminal("") in rule.items:
             message = f"the three conditions are about Chomsky normal form, which `{rule}` is not in"
             raise GrammarError(Fault("not-cnf", message, "use `convert --to cnf`", (("rules", number),)))
+
+
+def conditions(grammar: WCFG, longest: int = 8) -> Conditions:
+    """Check a reduced CNF grammar. With anchors, a search through finitely many contexts is complete."""
+    require_normal_form(grammar)
     search = _Search(grammar, longest)
     return Conditions(search.anchored(), search.monotonic(), search.unambiguous())
 

@@ -93,6 +93,8 @@ class Backbone:
     """Where a Pitman-Yor value first decides whether a voice is empty, if anywhere."""
     may_strand: bool
     """Whether some value of a Pitman-Yor process may meet no rule, no voice or no words."""
+    strands: Mapping[int, Nonterminal]
+    """An example for each nonterminal that is known to have such a value."""
     spoken: Mapping[int, str] = Factory(dict)
     """The token of each voiced rule, if the words are grounded."""
 

@@ -61,6 +61,7 @@ class _Grounder:
         self.dynamic: Place | None = None
         self.elastic: Place | None = None
         self.may_strand = self.inspection.unseen
+        self.strands: dict[int, Nonterminal] = {}
         self.mask = cache(self._mask)
         self.index = cache(self._index)
         self.plan = cache(self._plan)
@@ -102,6 +103,7 @@ class _Grounder:
             self.dynamic,
             self.elastic,
             self.may_strand,
+            self.strands,
         )
 
     def _mask(self, signature: Signature, positions: frozenset[Position]) -> tuple[bool, ...]:
@@ -179,6 +181,8 @@ class _Grounder:
                 guards.setdefault(_canonical(guard, tested), []).append(number)
                 if tested:
                     self.dynamic = self.dynamic or ("rules", number, "lhs")
+            if (ANY,) * len(state.indices) not in guards:
+                self.note_strand(state, [guard for guard in guards if guard is not None])
             if set(guards) - {(ANY,) * len(state.indices)}:
                 return self.expand_dispatch(state, guards)
         return self.expand_rules(state, matched)
@@ -289,6 +293,16 @@ class _Grounder:
             else Inventory.of([[v if isinstance(v, Index) else next(iter(domain.values))]])
             for v, domain, live in zip(state.indices, domains, guarded, strict=True)
         ]
+
+    def note_strand(self, state: Ground, guards: Iterable[Pattern]) -> None:
+        """Keep an example of the values, if there are any, for which a state has no rule and no voice."""
+        signature, rules = (state.name, len(state.indices)), PatternIndex(enumerate(guards))
+        voices = self.grammar.voice_index.get(signature, PatternIndex(()))
+        for case in (
+            cases([*rules.patterns.values(), *voices.patterns.values()], self.inventories(state)) or ()
+        ):
+            if not self.grammar.speaker and not rules.matches(case) and not voices.matches(case):
+                self.strands.setdefault(self.numbers[state], Nonterminal(state.name, case))
 
     def voice_lengths(self, state: Ground) -> set[int | None]:
         """Return the lengths that the voicebox may give the state, with None for no voice at all."""

@@ -12,6 +12,7 @@ from formalisms.core.numbers import log_sum
 from formalisms.rig.backbone import Backbone
 from formalisms.weighted import graph
 from formalisms.weighted.partition import Partition, partition, reachable, unbounded_rules
+from formalisms.weighted.table import RuleTable
 
 _PROBES = (-0.001, -0.2, -1.0)
 """Log token weights at which the generating functions of two options' lengths are compared."""
@@ -66,7 +67,7 @@ def weigh(backbone: Backbone) -> Weighed:
         if (solved.log_inside == -math.inf).any():
             met = graph.reached(table.size, *written, np.array([0]))
             for state in np.flatnonzero(met & (np.diff(table.rule_start) == 0)).tolist():
-                raise GrammarError(dead_end(_name(backbone, state), _callers(backbone, np.array([state]))))
+                raise GrammarError(dead_end(_name(backbone, state), callers(backbone, np.array([state]))))
     return Weighed(backbone, solved, backbone.elastic)
 
 
@@ -105,26 +106,32 @@ def _name(backbone: Backbone, nonterminal: int) -> str:
     return str(ground.symbol) if ground else ""
 
 
-def _callers(backbone: Backbone, states: Ints) -> tuple[Place, ...]:
+def callers(backbone: Backbone, states: Ints) -> tuple[Place, ...]:
     """Return the places of the items that stand for these table nonterminals."""
     edges = np.flatnonzero(np.isin(backbone.table.children, states) & (backbone.edge_item >= 0)).tolist()
     return tuple(sorted({backbone.item_place(edge) for edge in edges})) or (("start",),)
 
 
-def _emptiness(backbone: Backbone, log_inside: Floats) -> Fault:
-    """Blame the lowest nonterminals that never finish: those that owe it to no other."""
-    table, stuck = backbone.table, log_inside == -math.inf
-    tails, heads = graph.uses(table, stuck[table.lhs])
-    tails, heads = tails[stuck[heads]], heads[stuck[heads]]
+def lowest_stuck(table: RuleTable, log_inside: Floats) -> Ints:
+    """Return the nonterminals that can be reached and never finish, and that owe it to no other."""
+    stuck = log_inside == -math.inf
+    if not stuck.any():
+        return np.flatnonzero(stuck)
+    tails, heads = graph.uses(table, np.ones(len(table.lhs), dtype=np.bool_))
+    met = graph.reached(table.size, tails, heads, np.array([0]))
+    tails, heads = tails[stuck[tails] & stuck[heads]], heads[stuck[tails] & stuck[heads]]
     labels, _ = graph.components(table.size, tails, heads)
-    excused = np.isin(labels, labels[tails][labels[tails] != labels[heads]])
-    lowest = np.flatnonzero(graph.reached(table.size, tails, heads, np.array([0])) & ~excused)
+    return np.flatnonzero(stuck & met & ~np.isin(labels, labels[tails][labels[tails] != labels[heads]]))
+
+
+def _emptiness(backbone: Backbone, log_inside: Floats) -> Fault:
+    table, lowest = backbone.table, lowest_stuck(backbone.table, log_inside)
     names = [name for name in dict.fromkeys(_name(backbone, state) for state in lowest.tolist()) if name]
     listing = ", ".join(f"`{name}`" for name in names[:5]) + (
         f" and {len(names) - 5} more" * (len(names) > 5)
     )
     places = rule_places(backbone, table.rules_of(lowest).tolist())
     if len(bare := lowest[np.diff(table.rule_start)[lowest] == 0]):
-        places += _callers(backbone, bare)
+        places += callers(backbone, bare)
     message = f"the total weight Z is zero: no derivation finishes, since {listing} cannot"
     return Fault("zero-weight", message, f"give `{names[0]}` a rule of positive weight that ends", places)

@@ -7,6 +7,8 @@ import numpy as np
 from formalisms.core.arrays import Floats, Ints, Records, log_sum_by, owners_of, record, starts_of
 from formalisms.core.compiler import helper, kernel
 
+_STEADY_STEPS = 3
+"""A search takes at least so many steps, so that the end of a short one is predicted."""
 _COLUMN = record(threshold="u8", low="u4", high="u4")
 
 
@@ -80,9 +82,9 @@ def pick(columns: Records, start: Any, shift: Any, bits: Any) -> int:
 @helper
 def search(cumulative: Floats | Ints, low: int, high: int, point: float) -> int:
     """Return the first place from `low` at which the running total passes the point, or else `high - 1`."""
-    size = high - low
-    while size > 1:
-        half = size >> 1
-        low += half * (cumulative[low + half - 1] <= point)
+    size, steps = high - low, 0
+    while (size > 1) | (steps < _STEADY_STEPS):
+        half, steps = size >> 1, steps + 1
+        low += half * (cumulative[np.uint64(low + half - (half > 0))] <= point)
         size -= half
     return low

@@ -19,12 +19,12 @@ from formalisms.rig.grammar import WRIG
 from formalisms.rig.sorts import infer_sorts
 from formalisms.wcfg.grammar import as_wcfg
 from grammar_lang.diagnostics import Diagnostic, Location
-from grammar_lang.formats import parse_as
+from grammar_lang.ignoring import without_ignored
 from grammar_lang.semantics.modules import with_uses
 from grammar_lang.semantics.origins import Origins
 from grammar_lang.semantics.scope import Scope
 from grammar_lang.semantics.tree_lowering import TreeLowering
-from grammar_lang.source import Source, Span, normal
+from grammar_lang.source import Span, normal
 from grammar_lang.syntax import ast
 
 KINDS = ("wcfg", "wrig", "cftg", "mcfg", "tag")
@@ -47,15 +47,19 @@ class Compiled:
     """Compiles the same statements again."""
 
 
-def compile_source(
-    source: Source,
-    format: str | None = None,
+def weighted(model: Model) -> WRIG:
+    """Return the grammar of a model's derivations."""
+    return model if isinstance(model, WRIG) else (model.cftg if isinstance(model, TAG) else model).skeleton
+
+
+def compile_module(
+    module: ast.Module,
     params: Mapping[str, Number | str] | None = None,
     encoding: str | None = None,
     speaks: bool = False,
 ) -> Compiled:
-    """Parse, resolve, lower and check. If it `speaks`, a voicebox from Python takes what no rule rewrites."""
-    return _compile(*with_uses(parse_as(source, format), encoding), encoding, speaks, params or {})
+    """Resolve, lower and check. If it `speaks`, a voicebox from Python takes what no rule rewrites."""
+    return _compile(*with_uses(module, encoding), encoding, speaks, params or {})
 
 
 def _compile(
@@ -99,6 +103,7 @@ def _compile(
             Diagnostic("no-rules", "the grammar has no rules", hint, Location(origins.main, Span(0, 0)))
         )
     name = header.name.name if header else None
+    diagnostics = without_ignored(diagnostics, modules)
     again = partial(_compile, modules, unusable, encoding, speaks)
     return Compiled(grammar, name, scope.params, modules, origins, in_order(diagnostics, modules), again)
 

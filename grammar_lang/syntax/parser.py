@@ -13,6 +13,7 @@ from grammar_lang.diagnostics import Mistake
 from grammar_lang.source import Source, Span
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.builder import Builder, over
+from grammar_lang.syntax.memo import Memo
 from grammar_lang.syntax.mistakes import diagnose
 from grammar_lang.syntax.tokens import Token, statements
 from grammar_lang.syntax.words import STATEMENT_KEYWORDS
@@ -75,17 +76,24 @@ def _broken(tokens: list[Token]) -> ast.Broken:
     return ast.Broken(keyword, tuple(names[:1] if sure else names), span=over(tokens[0], tokens[-1]))
 
 
-def parse(source: Source, syntax: str | None = None) -> ast.Module:
+def parse(source: Source, syntax: str | None = None, memo: Memo | None = None) -> ast.Module:
     """Parse a file. Its rules have the syntax that is given, or else that of the kind in its header."""
     if syntax is None:
         header = _HEADER.search(source.text)
         syntax = header[1] if header else "indexed"
     parsed, diagnostics = [], []
+    if memo:
+        memo.begin()
     for tokens in statements(source.text):
         if syntax == "tag" and tokens[0].text in ("initial", "auxiliary"):
             tokens[0] = tokens[0]._replace(type=tokens[0].text.upper(), node=tokens[0].span)
         try:
-            parsed.append(parse_statement(tokens, syntax))
+            key = syntax, source.text[tokens[0].span.start : tokens[-1].span.end]
+            parsed.append(
+                (memo and memo.recall(key, tokens[0].span.start)) or parse_statement(tokens, syntax)
+            )
+            if memo:
+                memo.keep(key, parsed[-1])
         except Mistake as first:
             parsed.append(_broken(tokens))
             for mistake in [token.node for token in tokens if isinstance(token.node, Mistake)] or [first]:

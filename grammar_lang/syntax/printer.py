@@ -18,22 +18,34 @@ def print_statements(statements: Iterable[ast.Statement]) -> str:
     return "".join(lines)
 
 
+def _quoted(text: str) -> str:
+    """Characters that cannot be seen are escaped."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return (
+        quoted
+        if quoted.isprintable()
+        else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
+    )
+
+
 def _joined(separator: str, nodes: Iterable[ast.Node]) -> str:
     return separator.join(map(show, nodes))
 
 
-def _alternative(node: ast.Alternative) -> str:
+def clauses_of(node: ast.Alternative) -> list[str]:
+    """Return the items with their weight, and then each other clause."""
     parts = [show(item) for item in node.items]
     for k, label in enumerate(node.labels):
         if label:
             parts[k] = f"{show(label)}:{parts[k]}"
     if node.weight:
         parts.append(f"@ {show(node.weight)}")
+    parts = [" ".join(parts)]
     if node.decay:
         parts.append(f"decay {show(node.decay)}")
     if node.draws:
         parts.append(f"where {_joined(', ', node.draws)}")
-    return " ".join([*parts, *map(show, node.flips), *map(show, node.conditions)])
+    return [*parts, *map(show, node.flips), *map(show, node.conditions)]
 
 
 def show(node: ast.Node) -> str:
@@ -41,13 +53,13 @@ def show(node: ast.Node) -> str:
         case ast.Symbol(name, indices):
             return f"{quoted_name(name)}[{_joined(', ', indices)}]" if indices else quoted_name(name)
         case ast.String(text):
-            return json.dumps(text, ensure_ascii=False)
+            return _quoted(text)
         case ast.Number(text):
             return text
         case ast.Name(name):
             return quoted_name(name)
         case ast.Alternative():
-            return _alternative(node)
+            return " ".join(clauses_of(node))
         case ast.Rules(lhs, alternatives) | ast.TreeRules(lhs, alternatives):
             left = show(lhs)
             return f"{left} -> " + _joined(f"\n{' ' * len(left)}  | ", alternatives)

@@ -22,8 +22,9 @@ from formalisms.rig.solving import solve
 from formalisms.rig.voicebox import Speaker
 from formalisms.rig.weighing import Weighed
 from grammar_lang.diagnostics import SourceError, has_errors
+from grammar_lang.formats import parse_as
 from grammar_lang.frozen_file import FrozenFile, frozen_text, is_frozen
-from grammar_lang.semantics.compiler import Compiled, Model, compile_source
+from grammar_lang.semantics.compiler import Compiled, Model, compile_module, weighted
 from grammar_lang.semantics.lifting import lift
 from grammar_lang.semantics.tree_lifting import lift_trees
 from grammar_lang.source import Source, normal, read_source
@@ -87,10 +88,7 @@ class Grammar:
     @property
     def weighted(self) -> WRIG:
         """The grammar of the derivations: the model itself, or its skeleton."""
-        if isinstance(self.model, WRIG):
-            return self.model
-        assert self.reading is not None
-        return self.reading.skeleton
+        return weighted(self.model)
 
     @property
     def is_frozen(self) -> bool:
@@ -173,20 +171,28 @@ def loads(text: str, **settings: Unpack[Settings]) -> Grammar:
     return _compile(Source.of(text), settings)
 
 
-def _compile(source: Source, settings: Settings) -> Grammar:
+def compiled_from(source: Source, settings: Settings) -> Compiled:
+    """Compile a grammar or a frozen language, whatever errors it has."""
+    file = FrozenFile(source) if is_frozen(source) else None
+    module = parse_as(file.source, "wrig") if file else parse_as(source, settings.get("source_format"))
     speaks = settings.get("voicebox") is not None
+    compiled = compile_module(module, settings.get("params"), settings.get("encoding"), speaks)
+    if file and isinstance(compiled.grammar, WRIG) and not has_errors(compiled.diagnostics):
+        return evolve(compiled, grammar=file.frozen(compiled.grammar))
+    return compiled
+
+
+def _compile(source: Source, settings: Settings) -> Grammar:
     with paused_collector():
-        file = FrozenFile(source) if is_frozen(source) else None
-        source, format = (file.source, "wrig") if file else (source, settings.get("source_format"))
-        compiled = _sound(
-            compile_source(source, format, settings.get("params"), settings.get("encoding"), speaks)
-        )
+        compiled = _sound(compiled_from(source, settings))
     for diagnostic in compiled.diagnostics:
         warnings.warn(GrammarWarning(diagnostic), stacklevel=3)
-    model = compiled.grammar
-    return _configured(
-        Grammar(file.frozen(model) if file and isinstance(model, WRIG) else model, compiled), settings
-    )
+    return _configured(Grammar(compiled.grammar, compiled), settings)
+
+
+def switch_names(on: Iterable[str] | str | None) -> list[str] | None:
+    names = on.split(",") if isinstance(on, str) else on
+    return None if names is None else [normal(name.strip()) for name in names if name.strip()]
 
 
 def _sound(compiled: Compiled) -> Compiled:
@@ -196,10 +202,9 @@ def _sound(compiled: Compiled) -> Compiled:
 
 
 def _configured(grammar: Grammar, settings: Settings) -> Grammar:
-    model, on, speaker = grammar.weighted, settings.get("on"), settings.get("voicebox")
+    model, on, speaker = grammar.weighted, switch_names(settings.get("on")), settings.get("voicebox")
     if on is not None:
-        names = on.split(",") if isinstance(on, str) else on
-        model = model.switched(normal(name.strip()) for name in names if name.strip())
+        model = model.switched(on)
     if speaker is not None:
         model = evolve(model, speaker=speaker)
     return grammar if grammar.reading or model is grammar.model else Grammar(model, grammar.compiled)

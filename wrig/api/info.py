@@ -117,6 +117,8 @@ def info(
         raise OptionError("a length cannot be negative")
     loaded = load(grammar, **settings)
     with loaded.explained(), paused_collector():
+        if conditions and loaded.kind == "wcfg":
+            clark.require_normal_form(loaded.weighted)
         weighed, note = _most_grounded(loaded)
         summary = summarise(weighed, max_length)
     if conditions and loaded.reading:

@@ -15,6 +15,10 @@ from wrig import __version__
 
 _COMMANDS = (
     "example",
+    "check",
+    "explain",
+    "fmt",
+    "lsp",
     "generate",
     "info",
     "reduce",

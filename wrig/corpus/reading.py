@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterator
 from os import PathLike, fspath
 
-from formalisms.core.errors import OptionError, WrigError
-from grammar_lang.source import ENCODING_HINT, STDIN, open_bytes, unreadable
+from formalisms.core.errors import OptionError
+from grammar_lang.source import STDIN, open_bytes, undecodable, unreadable
 
 File = str | PathLike[str]
 _STRETCH = 1 << 18
@@ -28,7 +28,7 @@ def stretches(path: File, encoding: str | None = None) -> Iterator[tuple[int, st
                 yield line, text.replace("\ufeff", "")
                 line += text.count("\n")
     except UnicodeError:
-        raise WrigError(f"{name}:{line}: this is not {encoding or 'UTF-8'} text; {ENCODING_HINT}") from None
+        raise undecodable(name, line, encoding) from None
     except LookupError:
         raise OptionError(f"there is no text encoding named `{encoding}`") from None
     except (OSError, EOFError, zlib.error) as error:

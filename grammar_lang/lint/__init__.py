@@ -1,0 +1,1 @@
+"""Findings about grammars that are allowed to run, and the explanation of every code."""
