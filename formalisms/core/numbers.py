@@ -4,6 +4,8 @@ import math
 from fractions import Fraction
 
 Number = Fraction | int | float
+MAX_EXPONENT = 10_000
+"""The greatest power of ten, up or down, that a weight is written with."""
 
 
 def exact(number: Number) -> Fraction:

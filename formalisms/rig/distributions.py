@@ -237,10 +237,10 @@ class DistributionTable:
             for number, root in enumerate(roots)
         }
 
-    def most_processes(self) -> int:
-        """Return the most Pitman-Yor processes that one draw can pass through."""
-        bases, depths = self.bases(), dict[int, int]()
+    def most_layers(self, bases: Mapping[int, Sequence[int]]) -> int:
+        """Return the most layers that one draw can pass through. Raises `CycleError` if bases form a cycle."""
+        depths: dict[int, int] = {}
         for number in TopologicalSorter(bases).static_order():
-            own = sum(isinstance(layer, PitmanYor) for layer in self.rows[number].layers())
-            depths[number] = own + max((depths[base] for base in bases[number]), default=0)
+            own = len(list(self.rows[number].layers()))
+            depths[number] = own + max((depths[base] for base in bases.get(number, ())), default=0)
         return max(depths.values(), default=0)

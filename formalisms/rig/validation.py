@@ -1,7 +1,7 @@
 """What must hold of a WRIG's parts before it means anything."""
 
 from collections.abc import Collection, Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
+from graphlib import CycleError
 
 from formalisms.core.errors import Fault, Place, suggestion
 from formalisms.core.names import Defined
@@ -13,6 +13,8 @@ from formalisms.rig.rules import HEAD, Rule
 from formalisms.rig.voicebox import MAX_SYLLABLES, Stem, Syllables
 
 MAX_ARITY = 64
+"""The most indices of a symbol, and the most draws of a rule."""
+MAX_BASES = 100
 _MAX_PARAMETER = 1e100
 
 
@@ -93,6 +95,8 @@ class _Validator:
             elif deepest(rule.decay) > MAX_DECAY_DEPTH:
                 message = f"this decay needs more than {MAX_DECAY_DEPTH:,} levels of depth"
                 yield _out_of_range(message, "use at most 0.991, or leave it out", (*place, "decay"))
+        if len(rule.draws) > MAX_ARITY:
+            yield _out_of_range("this rule has too many draws", f"the limit is {MAX_ARITY}", place)
         if rule.labels:
             yield from self.labels(rule, place)
         for number, flip in enumerate(rule.flips):
@@ -193,7 +197,10 @@ class _Validator:
         rows, bases = self.grammar.distributions, self.grammar.table.bases()
         while True:
             try:
-                return TopologicalSorter(bases).prepare()
+                if self.grammar.table.most_layers(bases) > MAX_BASES:
+                    hint = f"the limit is {MAX_BASES} forms and keys in a chain"
+                    yield _out_of_range("bases go too deep", hint, ("distributions", 0, "key"))
+                return
             except CycleError as error:
                 cycle = error.args[1][::-1]
             message = "these bases form a cycle: " + " -> ".join(f"`{rows[number].key}`" for number in cycle)

@@ -43,13 +43,13 @@ class Condition:
         return np.asarray(self.columns[np.searchsorted(self.cumulative, hashing.unit(seeds), side="right")])
 
 
-def condition(lengths: Lengths, shortest: int, longest: int | None) -> Condition:
+def condition(lengths: Lengths, shortest: int, longest: int | None, critical: bool) -> Condition:
     """Return the condition that a sentence has from `shortest` to `longest` tokens, or more if None."""
     if longest is None:
         tables = lengths.tables(shortest, tails=True)
         columns = np.array([2 * shortest + 1])
     else:
-        tables = _sufficient_tables(lengths, shortest, longest)
+        tables = lengths.tables(longest) if critical else _sufficient_tables(lengths, shortest, longest)
         columns = np.arange(shortest, min(longest, tables.longest) + 1)
     log_shares = tables.log[0, columns]
     if not (log_shares > -np.inf).any():

@@ -156,7 +156,7 @@ class Layers:
         return found
 
     def build(self) -> Draws:
-        matcher = MatcherBuilder(self.grammar.code)
+        matcher, table = MatcherBuilder(self.grammar.code), self.grammar.table
         sites = records(self._routes(matcher), draws.SITE)
         values, log_probability, cumulative = map(np.concatenate, zip(*self._outcomes, strict=True))
         starts, frozen = starts_of(self._sizes), np.concatenate(self._frozen)
@@ -166,7 +166,7 @@ class Layers:
             sites,
             records(self._layers, draws.LAYER),
             np.array(self._operands, dtype=np.int64),
-            self.grammar.table.most_processes() if self.processes and self.grammar.frozen is None else 0,
+            table.most_layers(table.bases()) if self.processes and self.grammar.frozen is None else 0,
             matcher.build(),
             hashed(frozen, self.key_arity + 1, len(frozen)),
             columns(draws.TABLE, len(self._sizes), **spans),

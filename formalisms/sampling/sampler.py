@@ -16,6 +16,7 @@ from formalisms.sampling.budgets import Condition, condition
 from formalisms.sampling.expansion import expansion
 from formalisms.sampling.templates import Reader
 from formalisms.weighted.lengths import Lengths
+from formalisms.weighted.partition import unbounded_rules
 
 
 class Sampler:
@@ -37,7 +38,8 @@ class Sampler:
         self.condition: Condition | None = None
         if min_length or max_length is not None:
             weighed.require_fixed_lengths()
-            self.condition = condition(Lengths(table, log_inside), min_length, max_length)
+            critical = bool(len(unbounded_rules(table, weighed.solved)))
+            self.condition = condition(Lengths(table, log_inside), min_length, max_length, critical)
         self.budgets = self.condition.budgets if self.condition else None
         self.tables = expansion(table, log_inside, *_layout(self.backbone))
         self.reader = Reader(self.backbone, templates, self.tables.width) if templates else None

@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from formalisms.core.arrays import Floats
-from formalisms.core.numbers import log
+from formalisms.core.errors import WrigError
+from formalisms.core.numbers import MAX_EXPONENT, log
 
 _LARGEST_DENOMINATOR = 10_000
 _NOISE = 2e-14
@@ -18,6 +19,8 @@ _DIGITS = Context(prec=15)
 def tidy(log_values: Floats) -> list[Fraction]:
     """Return each value as a small fraction if it is one within rounding, and else to 15 digits."""
     logs, inverse = np.unique(log_values, return_inverse=True)
+    if abs(logs).max(initial=0) > (MAX_EXPONENT - 20) * np.log(10):
+        raise WrigError(f"a weight would have an exponent beyond {MAX_EXPONENT:,}, which is the limit")
     with np.errstate(all="ignore"):
         values = rest = np.exp(logs)
         # The convergents of all the continued fractions at once: numerators, then denominators.

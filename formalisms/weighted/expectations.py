@@ -1,15 +1,21 @@
 """Expected counts, under the equivalent proper grammar. They are kept as logs, so none underflows."""
 
 import math
+from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, log_sum_by
-from formalisms.core.numbers import log_sum
+from formalisms.core.arrays import Floats, Ints, log_sum_by
+from formalisms.core.errors import WrigError
+from formalisms.core.numbers import log, log_sum
 from formalisms.weighted import graph
-from formalisms.weighted.matrices import log_solve
+from formalisms.weighted.matrices import log_solve, solve_exactly
 from formalisms.weighted.partition import Partition
 from formalisms.weighted.table import RuleTable
+
+_LARGEST_EXACT = 40
+_SOUND_GROWTH = 1e5
 
 
 def log_expected_counts(table: RuleTable, solved: Partition) -> Floats:
@@ -41,10 +47,33 @@ def log_expected_counts(table: RuleTable, solved: Partition) -> Floats:
         else:
             inner = here[labels[tails[here]] == label]
             rows, columns = np.searchsorted(own, heads[inner]), np.searchsorted(own, tails[inner])
-            solution = log_solve(rows, columns, log_means[inner], log_entering)
+            solution = _cycle_counts(table, solved, own, (rows, columns, log_means[inner]), log_entering)
         for member, value in zip(own.tolist(), solution.tolist(), strict=True):
             counts[member] = value
     return np.array(counts)
+
+
+def _cycle_counts(
+    table: RuleTable, solved: Partition, members: Ints, means: tuple[Ints, Ints, Floats], log_entering: Floats
+) -> Floats:
+    """Solve one component. Near criticality floats lose their digits, so a small proper one takes rationals."""
+    children = table.children[table.edges_of(table.rules_of(members))]
+    if len(members) > _LARGEST_EXACT or not table.proper[members].all() or solved.log_inside[children].any():
+        return log_solve(*means, log_entering)
+    with suppress(WrigError):
+        solution = log_solve(*means, log_entering)
+        if solution.max() <= log_entering.max() + math.log(_SOUND_GROWTH):
+            return solution
+    rank, peak = {member: k for k, member in enumerate(members.tolist())}, log_entering.max()
+    entries = [
+        (rank[child], k, weight)
+        for member, k in rank.items()
+        for rule, weight in enumerate(table.exact_weights(member), table.rule_start[member])
+        for child in table.children[table.edge_start[rule] : table.edge_start[rule + 1]].tolist()
+        if child in rank
+    ]
+    exact = solve_exactly(entries, list(map(Fraction, np.exp(log_entering - peak).tolist())))
+    return np.asarray(np.array(list(map(log, exact))) + peak)
 
 
 def log_rule_counts(table: RuleTable, log_probability: Floats, log_counts: Floats) -> Floats:

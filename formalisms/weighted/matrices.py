@@ -10,6 +10,8 @@ from formalisms.core.arrays import Bools, Floats, Ints, log_sum_by, sum_by
 from formalisms.core.errors import WrigError
 
 _LARGEST_DENSE = 400
+_MOST_GROWTH = 1e11
+"""A solution this many times its input would have fewer than five sound digits."""
 _SOUND = 1e-200
 """A solution's entries below this share of the largest input are solved for again, at their own scale."""
 
@@ -87,6 +89,20 @@ class Matrix:
         return scaled.dies_out(30) or bool((scaled.solve(np.ones(self.size)) > 0).all())
 
 
+def solve_exactly(entries: Iterable[tuple[int, int, Fraction]], target: list[Fraction]) -> list[Fraction]:
+    """Return x with x = Mx + target, for a small matrix of radius below 1, whose pivots are all positive."""
+    rows = [[Fraction(i == j) for j in range(len(target))] + [value] for i, value in enumerate(target)]
+    for i, j, value in entries:
+        rows[i][j] -= value
+    for k in range(len(rows)):
+        pivot = [value / rows[k][k] for value in rows[k]]
+        rows = [
+            pivot if i == k else [a - row[k] * b for a, b in zip(row, pivot, strict=True)]
+            for i, row in enumerate(rows)
+        ]
+    return [row[-1] for row in rows]
+
+
 def compare_radius_with_one(size: int, entries: Iterable[tuple[int, int, Fraction]]) -> int:
     """Return the sign of (spectral radius - 1) for an irreducible non-negative matrix, exactly.
 
@@ -125,7 +141,7 @@ def log_solve(rows: Ints, columns: Ints, log_values: Floats, log_target: Floats)
         inner, rank = pending[rows] & pending[columns], np.cumsum(pending) - 1
         matrix = Matrix(len(log_given), rank[rows[inner]], rank[columns[inner]], np.exp(log_values[inner]))
         x = matrix.solve(np.exp(log_given - peak))
-        if not (x > _SOUND).any():
+        if not _SOUND < x.max() < _MOST_GROWTH or x.min() < -1e-6 * x.max():
             raise WrigError("a sum over cycles is too close to infinite to be computed")
         settled = np.flatnonzero(pending)[x > _SOUND]
         log_x[settled], pending[settled] = np.log(x[x > _SOUND]) + peak, False

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from formalisms.cftg.tag import TAG
-from formalisms.core.errors import Fault, GrammarError
+from formalisms.core.errors import Fault, GrammarError, WrigError
 from formalisms.mcfg.grammar import MCFG
 from formalisms.mcfg.nesting import ill_nested, ill_nested_fault
 from formalisms.rig.grammar import WRIG
@@ -73,12 +73,16 @@ class Linter:
         found: dict[object, tuple[Diagnostic, list[tuple[str, ...]]]] = {}
         reached, called, all_solved = set[int](), set[object](), True
         for on in chosen:
+            switched = grammar.switched(on)
             try:
-                setting = Setting(solve(grammar.switched(on), limit=self.limit))
+                findings = self._findings(setting := Setting(solve(switched, limit=self.limit)))
             except GrammarError as error:
                 all_solved, findings = False, [self._placed(fault, "error") for fault in error.faults]
+            except WrigError as error:
+                fault = Fault("ill-conditioned", str(error), "lower the weight of a recursive rule")
+                all_solved, findings = False, [self._placed(fault, "warning")]
             else:
-                self.solved, findings = self.solved or setting, self._findings(setting)
+                self.solved = self.solved or setting
                 reached.update(setting.backbone.origin.tolist())
                 called.update(setting.backbone.inspection.rules)
             for each in findings:

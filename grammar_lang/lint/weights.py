@@ -41,7 +41,8 @@ def lost_probability(setting: Setting) -> Iterator[Fault]:
     lost = -math.expm1(log_inside[0])
     share = f"{math.exp(log_inside[0]):.4g}" if lost > 1e-3 else f"1 - {lost:.2g}"
     message = f"Z = {share}: only that share of derivations ends, since {cause}"
-    hint = "lower their weights; until then, results are conditioned on finishing"
+    remedy = "lower their weights" if len(runaway) else "mend those"
+    hint = f"{remedy}; until then, results are conditioned on finishing"
     yield Fault(
         "lost-probability", message, hint, rule_places(backbone, runaway if len(runaway) else stranded)
     )

@@ -4,6 +4,8 @@ import re
 from decimal import Context, Inexact
 from fractions import Fraction
 
+from formalisms.core.numbers import MAX_EXPONENT
+
 STATEMENT_KEYWORDS = frozenset(
     {"grammar", "start", "weights", "use", "feature", "switch", "param", "lexicon", "dist", "stems", "voice"}
 )
@@ -13,16 +15,15 @@ KEYWORDS = STATEMENT_KEYWORDS | CLAUSE_KEYWORDS | {"not", "_"}
 NUMBER = r"-?(?:[0-9]+/[0-9]+|(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
 _NUMBER = re.compile(NUMBER)
 _MOST_DIGITS = 1000
-_MOST_EXPONENT = 10_000
 
 
 def number_value(text: str) -> Fraction:
     """Return a written number exactly. Raise a ValueError that says why it is none."""
     if not _NUMBER.fullmatch(text):
         raise ValueError(f"`{text}` is not a number")
-    if len(text) > _MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > _MOST_EXPONENT:
+    if len(text) > _MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > MAX_EXPONENT:
         raise ValueError(
-            f"a number has at most {_MOST_DIGITS:,} digits and an exponent within {_MOST_EXPONENT:,}"
+            f"a number has at most {_MOST_DIGITS:,} digits and an exponent within {MAX_EXPONENT:,}"
         )
     try:
         return Fraction(text)

@@ -134,6 +134,23 @@ def test_fixes_converge_and_keep_line_ends(run, tmp_path):
     assert path.read_bytes() == b'S -> "a\\"" @ 0.5 | "b" @ 1.5  # it\'s\r\n'
 
 
+def test_a_find_of_the_fuzzer(findings):
+    text = f"1\tROOT\tS\n7{'2' * 56}\tS\tS a\t1\n0.5\tS\tb"
+    assert [each.code for each in findings(text, source_format="gr")] == ["extreme-length"]
+
+
+def test_chains_past_their_limits_are_refused(findings):
+    bases = (
+        "".join(f"dist D{k} = pitman_yor(0, 1, base=D{k + 1})\n" for k in range(2000))
+        + "dist D2000 = uniform(1)\n"
+    )
+    draws = ", ".join(f"x{k} ~ D2000" for k in range(65))
+    assert [each.message for each in findings(f'{bases}S -> "a" where {draws}')] == [
+        "bases go too deep",
+        "this rule has too many draws",
+    ]
+
+
 def test_one_letter_apart():
     words = ["".join(letters) for size in range(4) for letters in product("abc", repeat=size)]
     for word in words:

@@ -156,6 +156,8 @@ def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
         raise TypeError(f"unexpected keyword argument {name!r}")
     if isinstance(grammar, str | PathLike):
         return _compile(read_source(fspath(grammar), settings.get("encoding")), settings)
+    if not isinstance(grammar, Grammar | Model):
+        raise TypeError(f"a path or a weighted grammar is needed, not a {type(grammar).__name__}")
     loaded = grammar if isinstance(grammar, Grammar) else Grammar(grammar)
     if params := settings.get("params"):
         if loaded.compiled is None or loaded.is_frozen:

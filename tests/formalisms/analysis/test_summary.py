@@ -89,7 +89,7 @@ def test_the_spectral_radius_against_eigenvalues(entries, power_steps):
         ('S -> S S @ 0.1 | "x" @ 0.9', 1, 9 / 8, 0.2),
         ('S -> S S @ 0.9 | "x" @ 0.1', 1 / 9, 9 / 8, 0.2),
         ('S -> S S @ 0.49999 | "x" @ 0.50001', 1, 25000.5, 0.99998),
-        ('S -> S S @ 0.4999999999 | "x" @ 0.5000000001', 1, approx(2.5e9, rel=1e-5), 1 - 2e-10),
+        ('S -> S S @ 0.4999999999 | "x" @ 0.5000000001', 1, 2.5e9 + 0.5, 1 - 2e-10),
         ('S -> S S | "x"', 1, math.inf, 1),
         ('S -> S S | A\nA -> A A A | "x" @ 2', 1, math.inf, 1),
         ('S -> A "x"\nA -> A A | ""', 1, 1, 1),
@@ -103,8 +103,13 @@ def test_the_spectral_radius_against_eigenvalues(entries, power_steps):
 def test_known_values(text, z, length, radius):
     found = info(text)
     assert (found.partition, found.spectral_radius) == approx((z, radius), rel=1e-9, abs=0)
-    assert found.expected_length == (approx(length, rel=1e-9) if isinstance(length, int | float) else length)
+    assert found.expected_length == (approx(length, rel=1e-9))
     assert found.critical == (radius == 1)
+
+
+def test_a_loop_that_floats_cannot_tell_from_certain():
+    found = info('S -> T "a" @ 7e56 | "b" @ 0.5\nT -> S')
+    assert found.expected_length == approx(1.4e57, rel=1e-9)
 
 
 def test_a_long_cycle_whose_counts_underflow():
