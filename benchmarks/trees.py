@@ -60,7 +60,7 @@ def nestedness(data, folder):
         report(
             "nestedness: times udapi", peer / seconds, 5, detail=f"udapi: {words / peer:,.0f} words a second"
         )
-    peaks = [peak_bytes([*WRIG, "nestedness", *[large] * copies]) for copies in (1, 10)]
+    peaks = [peak_bytes([*WRIG, "nestedness", *[large] * copies]) for copies in (2, 20)]
     report(
         "nestedness: memory for ten times the words",
         peaks[1] / peaks[0],

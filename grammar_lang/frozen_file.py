@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class FrozenFile:
         self.name = source.name
         try:
             self.data = json.loads(source.text)
-            if (version := self.data["version"]) != VERSION:
+            if (version := index(self.data["version"])) != VERSION:
                 raise WrigError(
                     f"{self.name} is a frozen language of version {version}; upgrade wrig to read it"
                 )
@@ -82,7 +83,7 @@ def _integers(entry: Mapping[str, Any], name: str, low: int, high: int) -> Ints:
 
 
 def _seating(grammar: WRIG, sorts: Sorts, entry: Mapping[str, Any]) -> tuple[Process, Seating]:
-    row, layer = entry["row"], entry["layer"]
+    row, layer = index(entry["row"]), index(entry["layer"])
     if min(row, layer) < 0 or not isinstance(list(grammar.distributions[row].layers())[layer], PitmanYor):
         raise ValueError(f"layer {layer} of row {row} is no Pitman-Yor process")
     sort = sorts.rows[row]

@@ -1,6 +1,7 @@
 """Source text, and places in it."""
 
 import gzip
+import io
 import re
 import sys
 import unicodedata
@@ -18,6 +19,7 @@ from formalisms.core.errors import OptionError, WrigError
 
 MAX_SOURCE_BYTES = 1_000_000_000
 STDIN = "-"
+_GLANCE = 1 << 16
 
 
 class Span(NamedTuple):
@@ -90,10 +92,30 @@ def read_source(path: str | Path, encoding: str | None = None) -> Source:
     return Source.of(_decode(data, name, encoding or "UTF-8"), name, Path(name).parent)
 
 
+_peeked: dict[str, BinaryIO] = {}
+"""Files that were opened for a look at their start. A pipe could not be opened again."""
+
+
 def open_bytes(path: str | PathLike[str]) -> BinaryIO:
-    if path == STDIN:
+    if (name := fspath(path)) in _peeked:
+        return _peeked.pop(name)
+    if name == STDIN:
         return sys.stdin.buffer
-    return cast(BinaryIO, gzip.open(path)) if fspath(path).endswith(".gz") else open(path, "rb")
+    return cast(BinaryIO, gzip.open(name)) if name.endswith(".gz") else open(name, "rb")
+
+
+def first_bytes(path: str | PathLike[str]) -> bytes:
+    """Return the start of a file, and leave it to be read."""
+    try:
+        file = open_bytes(path)
+        if path != STDIN and Path(path).is_file():
+            with file:
+                return file.read(_GLANCE)
+        buffered = cast(BinaryIO, reader := io.BufferedReader(cast(io.RawIOBase, file), _GLANCE))
+        _peeked[fspath(path)] = buffered
+        return reader.peek(_GLANCE)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(fspath(path), error) from None
 
 
 def unreadable(name: str, error: Exception) -> ReadError:

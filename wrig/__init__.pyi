@@ -3,7 +3,6 @@ from .api.convert import CnfGrammar, convert
 from .api.draw import Picture, draw
 from .api.enumerate import Comparison, Entry, compare, enumerate
 from .api.example import example, examples
-from .api.explain import Explanation, explain
 from .api.fmt import Formatted, fmt
 from .api.freeze import freeze
 from .api.generate import Corpus, TokenIds, generate
@@ -28,6 +27,7 @@ from .api.objects import (
     Diagnostic,
     Draw,
     Elementary,
+    Explanation,
     Flip,
     GrammarError,
     Key,
@@ -55,6 +55,7 @@ from .api.objects import (
     as_term,
     as_tree,
     compose,
+    explain,
     fill,
     ground_rules,
     match,

@@ -149,3 +149,6 @@ class Derivation:
 
     def __str__(self) -> str:
         return str(self.steps)
+
+    def _repr_svg_(self) -> str | None:
+        return self.steps._repr_svg_()

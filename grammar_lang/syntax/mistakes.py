@@ -77,7 +77,8 @@ def diagnose(tokens: list[Token], at: int, expected: Collection[str], syntax: st
     hint = (
         "commas part the things in brackets" if bracket and "COMMA" in expected else f"the form is `{form}`"
     )
-    return Mistake("syntax", f"{found} cannot follow `{before.text}`", hint, span)
+    message = f"{found} cannot follow" if token else "the statement ends too soon, after"
+    return Mistake("syntax", f"{message} `{before.text}`", hint, span)
 
 
 def _is_call(tokens: list[Token], at: int) -> bool:

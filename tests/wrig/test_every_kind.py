@@ -14,7 +14,7 @@ GRAMMARS = {
     "tag": wrig.example("swiss-german-tag"),
     "mcfg": wrig.example("ill-nested"),
 }
-FORMS = ["wrig", "nltk", "bottom-up", "cnf", "binary", "mcfg", "cftg", "tag", "normal-form"]
+FORMS = ["wrig", "nltk", "bottom-up", "cnf", "binary", "mcfg", "cftg", "tag"]
 COMMANDS = [
     *(
         f"generate --seed 1 --max-length 30 --format {f}"
@@ -30,8 +30,10 @@ COMMANDS = [
 
 def refusal(kind, command):
     form = command.removeprefix("convert --to ")
-    if form == "normal-form" or command.endswith("--trees"):
-        return "defines strings" if kind not in ("cftg", "tag") else "not-binary" if form in FORMS else None
+    if command.endswith("--trees"):
+        return None if kind in ("cftg", "tag") else "defines strings"
+    if kind in ("cftg", "tag") and form == "cnf":
+        return "not-binary"
     if kind == "live" and (
         form in FORMS[1:] or command in ("reduce", "reduce --derivations") or "enum" in command
     ):

@@ -1,4 +1,6 @@
 import json
+import os
+import threading
 from collections import Counter
 from itertools import combinations, product
 from xml.etree import ElementTree
@@ -124,6 +126,14 @@ def test_bad_treebanks(name, text, message, tmp_path):
     (path := tmp_path / name).write_text(text, encoding="latin-1")
     with pytest.raises(wrig.WrigError, match=message):
         wrig.learn_counts(path)
+
+
+def test_a_pipe_is_read_whole(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    writer = threading.Thread(target=path.write_text, args=[conllu([2, 0]) * 20_000])
+    writer.start()
+    assert wrig.nestedness(path).trees == 20_000
+    writer.join()
 
 
 def test_counting_bracketed_trees(run):

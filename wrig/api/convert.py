@@ -52,6 +52,8 @@ def _as_wrig(grammar: Grammar) -> Grammar:
 
 
 def _as_cnf(grammar: Grammar) -> Grammar:
+    if grammar.tree_grammar:
+        return Grammar(normal_form(grammar.tree_grammar))
     form = NormalForm(_context_free(grammar))
     return CnfGrammar(form.grammar, restore=form.restore)
 
@@ -79,7 +81,6 @@ FORMS: dict[str, Callable[[Grammar], Grammar]] = {
     "mcfg": lambda grammar: Grammar(as_mcfg(grammar)),
     "cftg": lambda grammar: Grammar(as_cftg(grammar)),
     "tag": lambda grammar: grammar if grammar.kind == "tag" else Grammar(to_tag(as_cftg(grammar))),
-    "normal-form": lambda grammar: Grammar(normal_form(grammar.trees())),
 }
 
 

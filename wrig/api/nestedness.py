@@ -7,7 +7,7 @@ from typing import Unpack
 
 from attrs import Factory, define, frozen
 
-from formalisms.core.errors import OptionError
+from formalisms.core.errors import OptionError, WrigError
 from formalisms.mcfg.binary import binarised
 from formalisms.mcfg.grammar import from_wcfg
 from formalisms.mcfg.nesting import (
@@ -153,6 +153,8 @@ def _of_treebanks(
                     batch.file, batch.line(k), tuple(row[FORM] for row in batch.rows(k)), tops, witness
                 )
             )
+    if not table.trees and not table.cyclic:
+        raise WrigError("there are no sentences to measure")
     return table
 
 

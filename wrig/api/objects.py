@@ -1,4 +1,4 @@
-"""The types from the lower layers that users meet: errors, results, and the parts of a grammar."""
+"""What users meet from the lower layers: errors, results, and the parts of a grammar."""
 
 from formalisms.cftg.grammar import CFTG, TreeRule
 from formalisms.cftg.tag import TAG, Constraint, Elementary, Node
@@ -14,58 +14,4 @@ from formalisms.rig.substitution import compose, ground_rules, match, substitute
 from formalisms.rig.voicebox import Stem, Syllables, Voice, Words
 from formalisms.wcfg.grammar import WCFG
 from grammar_lang.diagnostics import Diagnostic, SourceError
-
-__all__ = [
-    "ANY",
-    "CFTG",
-    "HOLE",
-    "MCFG",
-    "RIG",
-    "TAG",
-    "WCFG",
-    "WRIG",
-    "Categorical",
-    "Child",
-    "Condition",
-    "Constraint",
-    "Derivation",
-    "Diagnostic",
-    "Draw",
-    "Elementary",
-    "Flip",
-    "GrammarError",
-    "Key",
-    "Node",
-    "Nonterminal",
-    "Once",
-    "OptionError",
-    "PitmanYor",
-    "Row",
-    "Rule",
-    "SourceError",
-    "Stem",
-    "Step",
-    "Syllables",
-    "Terminal",
-    "Tree",
-    "TreeRule",
-    "TupleRule",
-    "Uniform",
-    "Variable",
-    "Voice",
-    "Words",
-    "WrigError",
-    "Zipf",
-    "as_term",
-    "as_tree",
-    "compose",
-    "fill",
-    "ground_rules",
-    "match",
-    "split",
-    "substitute",
-    "substitute_rule",
-    "substituted",
-    "term",
-    "term_text",
-]
+from grammar_lang.lint.explanations import Explanation, explain

@@ -68,3 +68,25 @@ def test_monotonicity_of_finite_anchored_grammars_by_its_definition(rules):
     expected = all(set(string_weights(other, longest)) - language for other in larger)
     found = wrig.info(grammar, conditions=True).conditions.strictly_upward_monotonic
     assert found.verdict == ("holds" if expected else "fails")
+
+
+def parses(grammar, symbol, start=0):
+    """Yield each derivation's words, and its rules with their spans and splits."""
+    for rule in (rule for rule in grammar.rules if rule.lhs == symbol):
+        if not rule.nonterminals:
+            yield (rule.items[0].text,), {(rule, start, start, start + 1)}
+            continue
+        for left, before in parses(grammar, rule.items[0], start):
+            for right, after in parses(grammar, rule.items[1], middle := start + len(left)):
+                yield left + right, {(rule, start, middle, middle + len(right)), *before, *after}
+
+
+@given(st.lists(st.sampled_from(LOWER + SHARED), min_size=3, max_size=7, unique=True))
+def test_local_unambiguity_of_finite_anchored_grammars_by_its_definition(rules):
+    grammar, shared = wrig.reduce(WCFG([*ANCHORS, *rules])).model, {}
+    assume(derivation_weights(grammar))
+    for words, uses in parses(grammar, grammar.start):
+        shared[words] = shared.get(words, uses) & uses
+    forced = {use[0] for uses in shared.values() for use in uses}
+    found = wrig.info(grammar, conditions=True).conditions.locally_unambiguous
+    assert found.verdict == ("holds" if forced == set(grammar.rules) else "fails")

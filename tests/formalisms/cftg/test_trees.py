@@ -96,7 +96,7 @@ def test_each_conversion_keeps_strings_and_probabilities(grammar, forms):
 
 @given(cftgs(sizes=(2,), ranks={"S": 0, "A": 2, "B": 2, "C": 0}))
 def test_clarks_normal_form(grammar):
-    result = reread(wrig.convert(grammar, "normal-form"))
+    result = reread(wrig.convert(grammar, "cnf"))
     assert listed(result, 9, trees=True) == approx(listed(grammar, 9, trees=True), rel=1e-9)
     for rule in result.model.rules:
         shape = rule.rhs.fold(
@@ -109,7 +109,7 @@ def test_clarks_normal_form(grammar):
     ("rules", "form", "message"),
     [
         ('A(x, y) -> "f"(y, x)', "tag", r":3:12: error\[unfooted-rule\]"),
-        ('A(x, y) -> "g"("f"(x, y))', "normal-form", r":3:12: error\[not-binary\]"),
+        ('A(x, y) -> "g"("f"(x, y))', "cnf", r":3:12: error\[not-binary\]"),
     ],
 )
 def test_a_conversion_that_cannot_be_done_names_the_rule(rules, form, message):
