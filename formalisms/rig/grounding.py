@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ from formalisms.weighted.table import RuleTable
 MAX_GROUND_RULES = 3_000_000
 """How many table rules grounding may make, beyond one for each written rule and item."""
 
+_SCOUTS = 20_000
+
 Bindings = dict[Variable, Index]
 
 
@@ -44,6 +47,7 @@ class _Grounder:
         self.inspection = inspect(grammar, self.sorts, detail)
         self.deepest = depth_limit(grammar.rules)
         self.room = limit + sum(1 + len(rule.items) for rule in grammar.rules)
+        self.scouts = _SCOUTS
         self.promised = 0
         """The rules that the choices still waiting in `states` will add."""
         self.states: list[State] = []
@@ -73,7 +77,8 @@ class _Grounder:
             if isinstance(state, Ground):
                 proper = self.expand(state)
             elif isinstance(state, Choice):
-                proper = self.expand_choice(state)
+                known, proper = len(self.states), self.expand_choice(state)
+                self.scout(known)
             elif isinstance(state, Bucket):
                 proper = self.expand_rules(state.ground, self.bucket_rules[state])
             else:
@@ -105,6 +110,19 @@ class _Grounder:
             self.may_strand,
             self.strands,
         )
+
+    def scout(self, first: int) -> None:
+        """Try out the newest states of a large grounding, so that a blow-up one level down is met at once."""
+        if self.promised > self.limit // 100 and self.scouts > 0:
+            columns: list[list[Any]] = [self.edge_start, self.children, self.edge_item, self.log_weight]
+            columns += [self.emits, self.origin, self.values]
+            sizes = list(map(len, columns))
+            for state in self.states[first : first + self.scouts]:
+                self.scouts -= 1
+                if isinstance(state, Ground):
+                    self.expand(state)
+            for column, size in zip(columns, sizes, strict=True):
+                del column[size:]
 
     def _mask(self, signature: Signature, positions: frozenset[Position]) -> tuple[bool, ...]:
         return tuple((signature, k) in positions for k in range(signature[1]))

@@ -3,11 +3,13 @@
 import io
 import threading
 from itertools import islice
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import wrig
+from formalisms.rig.grounding import _Grounder
 from formalisms.sampling import run
 
 PCFG = 'switch s\nS -> A S @ 2 flip s | A "." "!" "?" "x" A flip s (2 3 4 5 6 1)\nA -> "a" | "b" A | ""'
@@ -96,3 +98,18 @@ def test_a_grounding_past_the_limit_is_refused_with_its_rule_and_count():
     text = 'dist D = uniform(1..100000)\nS -> A[x, y] where x ~ D, y ~ D\nA[x, x] -> "a"'
     with pytest.raises(wrig.SourceError, match=r":2:1: error\[too-large\].*10,000,000,000 rules"):
         wrig.generate(wrig.loads(text), 1)
+
+
+def test_a_blow_up_in_steps_is_refused_before_its_levels_are_ground():
+    steps = "S -> A[x] where x ~ D\nA[x] -> B[x, y] where y ~ D\nB[x, y] -> C[x, y, z] where z ~ D\n"
+    grammar = wrig.loads(f'dist D = uniform(1..1000)\n{steps}C[x, x, x] -> "a"')
+    with patch.object(_Grounder, "close_rule", autospec=True, side_effect=_Grounder.close_rule) as spy:
+        with pytest.raises(wrig.SourceError, match=r":4:1: error\[too-large\]"):
+            wrig.generate(grammar, 1)
+        assert spy.call_count < 20_000
+
+
+def test_scouting_changes_no_rule():
+    text = "dist D = uniform(1..200)\nS -> A[x] where x ~ D\nA[x] -> B[x, y] where y ~ D\n"
+    text += 'B[x, x] -> "a"\nB[_, _] -> "b"'
+    assert wrig.info(wrig.loads(text)).word_counts == pytest.approx({"a": 1 / 400, "b": 399 / 400})
