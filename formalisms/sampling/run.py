@@ -57,6 +57,8 @@ class Run:
         threads, n = threads or usable_cores(), self.n
         waiting: deque[Future[tuple[list[_Result], int, int]]] = deque()
         first, size, sentences, nodes = 0, _FIRST_BLOCK, 0, 0
+        # Once it has freed a chunk this large, glibc keeps the blocks' buffers and does not map each afresh.
+        np.empty(30 << 20, dtype=np.uint8)
         with ThreadPoolExecutor(threads) as pool:
             try:
                 while True:
