@@ -1,14 +1,20 @@
+from .api.anchors import anchors
 from .api.check import check
 from .api.convert import CnfGrammar, convert
+from .api.curves import curves
+from .api.dataset import dataset
 from .api.draw import Picture, draw
 from .api.enumerate import Comparison, Entry, compare, enumerate
+from .api.evaluate import evaluate
 from .api.example import example, examples
+from .api.experiment import experiment
+from .api.fit import fit
 from .api.fmt import Formatted, fmt
 from .api.freeze import freeze
 from .api.generate import Corpus, TokenIds, generate
 from .api.grammar import Grammar, GrammarWarning, load, loads
 from .api.info import Info, info
-from .api.learn import learn_counts
+from .api.learn import learn_counts, learn_em, learn_strings, learn_trees, learn_twice
 from .api.nestedness import GrammarNestedness, TreebankNestedness, nestedness
 from .api.objects import (
     ANY,
@@ -66,7 +72,12 @@ from .api.objects import (
     term,
     term_text,
 )
+from .api.pairs import pairs
+from .api.parse import parse
+from .api.parser import parser
 from .api.reduce import reduce
+from .api.score import score
+from .api.synth import synth
 from .corpus.penn import read_trees
 from .editor.server import lsp
 
@@ -125,35 +136,50 @@ __all__ = [
     "Words",
     "WrigError",
     "Zipf",
+    "anchors",
     "as_term",
     "as_tree",
     "check",
     "compare",
     "compose",
     "convert",
+    "curves",
+    "dataset",
     "draw",
     "enumerate",
+    "evaluate",
     "example",
     "examples",
+    "experiment",
     "explain",
     "fill",
+    "fit",
     "fmt",
     "freeze",
     "generate",
     "ground_rules",
     "info",
     "learn_counts",
+    "learn_em",
+    "learn_strings",
+    "learn_trees",
+    "learn_twice",
     "load",
     "loads",
     "lsp",
     "match",
     "nestedness",
+    "pairs",
+    "parse",
+    "parser",
     "read_trees",
     "reduce",
+    "score",
     "split",
     "substitute",
     "substitute_rule",
     "substituted",
+    "synth",
     "term",
     "term_text",
 ]
