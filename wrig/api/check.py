@@ -13,8 +13,9 @@ from grammar_lang.lint.linter import Linter
 from grammar_lang.semantics.compiler import Compiled
 from grammar_lang.source import STDIN, ReadError, Source, Span, read_source
 from wrig.api.collector import paused_collector
-from wrig.api.files import File, grammar_files, rewrite
+from wrig.api.files import grammar_files, rewrite
 from wrig.api.grammar import Grammar, Settings, compiled_from, switch_names
+from wrig.corpus.reading import File
 
 _MOST_ROUNDS = 20
 

@@ -1,15 +1,14 @@
 """Finding the grammar files that a command is pointed at, and rewriting them in place."""
 
 from collections.abc import Collection, Iterable, Iterator
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 
 from formalisms.core.errors import WrigError
 from grammar_lang.formats import suffix_of
 from grammar_lang.source import Source
+from wrig.corpus.reading import File
 from wrig.output import opened
-
-File = str | PathLike[str]
 
 
 def grammar_files(paths: Iterable[File], suffixes: Collection[str]) -> Iterator[tuple[str, bool]]:

@@ -9,7 +9,8 @@ from grammar_lang.diagnostics import Diagnostic, SourceError
 from grammar_lang.formats import format_of
 from grammar_lang.source import STDIN, Source, read_source
 from grammar_lang.syntax.formatter import formatted
-from wrig.api.files import File, grammar_files, rewrite
+from wrig.api.files import grammar_files, rewrite
+from wrig.corpus.reading import File
 
 
 @frozen

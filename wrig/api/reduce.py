@@ -42,7 +42,8 @@ def reduce(
         pcfg = reduced(loaded, backbone).grammar
         return Grammar(derivation_grammar(pcfg, range(len(pcfg.rules))) if derivations else pcfg)
     with loaded.explained(), paused_collector():
-        proper = loaded.reading.reduced()
+        chances = loaded.reading.rule_probabilities()
+        proper = loaded.reading.reweighted(chances, "relative")
     if derivations:
-        return Grammar(derivation_grammar(proper.skeleton, loaded.reading.rule_probabilities()))
+        return Grammar(derivation_grammar(proper.skeleton, chances))
     return Grammar(to_tag(proper) if isinstance(loaded.model, TAG) and isinstance(proper, CFTG) else proper)
