@@ -1,6 +1,6 @@
 """The sampler: a weighed backbone, laid out once, from which any number of runs can be made."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -41,7 +41,7 @@ class Sampler:
             critical = bool(len(unbounded_rules(table, weighed.solved)))
             self.condition = condition(Lengths(table, log_inside), min_length, max_length, critical)
         self.budgets = self.condition.budgets if self.condition else None
-        self.tables = expansion(table, log_inside, *_layout(self.backbone))
+        self.tables = expansion(table, log_inside, *layout(self.backbone, self.backbone.grammar.on))
         self.reader = Reader(self.backbone, templates, self.tables.width) if templates else None
         self.emits = np.append(table.emits, [False, False]).astype(np.uint32)
 
@@ -54,17 +54,17 @@ class Sampler:
         return Speech(self.backbone.grammar, self.backbone.sorts)
 
 
-def _layout(backbone: Backbone) -> tuple[Ints, Ints]:
+def layout(backbone: Backbone, on: Collection[str]) -> tuple[Ints, Ints]:
     """Return each edge's place among its node's children, and each table rule's number of children."""
     grammar, table = backbone.grammar, backbone.table
     sizes = np.array([len(rule.items) for rule in grammar.rules] + [0, 0])
     widths = np.where(np.diff(table.edge_start) > 0, sizes[backbone.origin], 0)
     places = backbone.edge_item.copy()
-    if grammar.on:
+    if on:
         flipped = np.array([bool(rule.flips) for rule in grammar.rules] + [False, False])
         source = backbone.sources[table.edge_rule]
         edges = np.flatnonzero(flipped[source] & (places >= 0))
-        orders = {number: grammar.rules[number].places(grammar.on) for number in set(source[edges].tolist())}
+        orders = {number: grammar.rules[number].places(on) for number in set(source[edges].tolist())}
         places[edges] = [
             orders[n][item] for n, item in zip(source[edges].tolist(), places[edges].tolist(), strict=True)
         ]

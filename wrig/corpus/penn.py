@@ -14,6 +14,15 @@ _UNLABELLED = "ROOT"
 
 def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
     """Yield each tree. An outer bracket without a label is labelled `ROOT`."""
+    return (tree for tree in _read(path, encoding, False) if isinstance(tree, Tree))
+
+
+def read_derived_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str] | str]:
+    """Yield each tree, of which a token alone on its line is one: a lone leaf."""
+    return _read(path, encoding, True)
+
+
+def _read(path: File, encoding: str | None, lone_leaves: bool) -> Iterator[Tree[str] | str]:
     name, opened, expects_label = name_of(path), 0, False
     labels, children = list[str](), list[list[Tree[str] | str]]()
     for first, text in stretches(path, encoding):
@@ -28,7 +37,9 @@ def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
                     labels.append(_UNLABELLED)
                     children.append([])
                 elif not labels:
-                    raise WrigError(f"{name}:{line}: `{token[:40]}` stands outside any tree")
+                    if not lone_leaves or token == ")" or content.strip() != token:
+                        raise WrigError(f"{name}:{line}: `{token[:40]}` stands outside any tree")
+                    yield token
                 elif token == ")":
                     tree = Tree(labels.pop(), tuple(children.pop()))
                     if labels:

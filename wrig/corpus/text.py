@@ -6,9 +6,13 @@ from formalisms.sampling.blocks import Block
 from wrig.corpus.writer import Writer
 
 
+def token_pieces(tokens: list[str]) -> list[str]:
+    return [" " + line_safe(token) for token in tokens]
+
+
 class TextWriter(Writer):
     def spellings(self, tokens: list[str]) -> list[str]:
-        return [" " + line_safe(token) for token in tokens]
+        return token_pieces(tokens)
 
     def stream(self, block: Block) -> tuple[Ids, Ints]:
         return block.tokens, block.starts
