@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from formalisms.core.errors import WrigError, suggestion
 from wrig.lab.data import Sentences
 from wrig.lab.ngram import KneserNey
-from wrig.lab.runs import Training
-from wrig.lab.settings import BUILT_IN, NGram
+from wrig.lab.runs import Run, Training
+from wrig.lab.settings import BUILT_IN, Network, NGram
 
 GROUP = "wrig.models"
-NO_TORCH = "this model needs torch; install wrig with its `neural` extra"
+NO_TORCH = "the LSTM and the transformer need torch; install wrig with its `neural` extra"
 
 Scorer = Callable[[Sentences], ArrayLike]
 """Gives the natural log of each sentence's probability. It may have a dict of `details` to be stored."""
@@ -50,6 +50,10 @@ def imported(reference: str) -> tuple[Trainer, str]:
     except Exception as error:
         raise WrigError(f"cannot load the model `{reference}`: {type(error).__name__}: {error}") from None
     return function, sha256(code).hexdigest()
+
+
+def needs_torch(run: Run) -> bool:
+    return isinstance(run, Training) and issubclass(BUILT_IN.get(run.model, NGram), Network)
 
 
 def trainer_of(run: Training) -> Callable[[Sentences, Sentences, int], Scorer]:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,18 @@ class Store:
     folder: Path
 
     def _path(self, run: Run) -> Path:
-        return self.folder / f"{run.key}.json"
+        return self.folder / "runs" / f"{run.key}.json"
+
+    def prepare(self) -> None:
+        """Make the folder, and find out before any work whether it takes files."""
+        try:
+            (self.folder / "runs").mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder / "runs").close()
+        except OSError as error:
+            raise WrigError(f"cannot write in {self.folder}: {error.strerror}") from None
+
+    def finished(self, runs: Iterable[Run]) -> dict[str, Record]:
+        return {run.key: record for run in runs if (record := self.get(run))}
 
     def put(self, run: Run, result: Record) -> None:
         record = {"format": FORMAT, "version": VERSION, "key": run.key, "inputs": run.inputs, **result}
@@ -36,7 +49,7 @@ class Store:
                 raise WrigError(f"{path} is a run of version {record['version']}; upgrade wrig to read it")
             if record["key"] == run.key and run.is_result(record["measures"]) and {**record["timing"]}:
                 return record
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise WrigError(f"cannot read {path}: {error.strerror}") from None
