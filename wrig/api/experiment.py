@@ -74,7 +74,7 @@ def experiment(
                     records[ended.key] = outcome
                 advance(1)
     report, failed = report_of(design, records), [failures[key] for key in runs if key in failures]
-    if records or failed:
+    if Path(output, "runs").is_dir():
         write_report(report, failed, Path(output))
     tables = asdict(report, recurse=False)
     return Experiment(**tables, done=len(records) - stored, stored=stored, missing=len(runs) - len(records), failures=failed)

@@ -104,8 +104,8 @@ def outcomes(client: Client, runs: Sequence[Run], grammars: Mapping[str, bytes])
 def _outcome(future: Future) -> Record:
     try:
         result: dict[str, Any] = future.result()
-    except KilledWorker as error:
-        return {"error": f"{error.allowed_failures + 1} workers died during this run; it may need more memory"}
+    except KilledWorker:
+        return {"error": "each worker that was given this run died; it may need more memory"}
     except (OSError, CancelledError):
         raise
     except Exception as error:

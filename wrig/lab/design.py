@@ -15,7 +15,7 @@ from attrs import field, fields, frozen
 from formalisms.core.errors import WrigError, suggestion
 from formalisms.core.hashing import digest
 from grammar_lang.bundled import bundled
-from grammar_lang.source import normal, read_source
+from grammar_lang.source import STDIN, normal, read_source
 from wrig.api.grammar import Grammar, load, switch_names
 from wrig.lab.models import imported, reference_of
 from wrig.lab.runs import Run, Sample, Simulation, Training, Truth
@@ -63,8 +63,11 @@ def bundled_designs() -> dict[str, Path]:
 def read_design(config: str | PathLike[str], encoding: str | None = None) -> Design:
     """Read a file, or a bundled design by its name. Raises a `SourceError` with all of its mistakes."""
     path, known = fspath(config), bundled_designs()
-    if not Path(path).exists() or Path(path).is_dir():
-        path = str(known.get(path.removesuffix(".toml"), path))
+    if path != STDIN and (not Path(path).exists() or Path(path).is_dir()):
+        if (name := path.removesuffix(".toml")) not in known:
+            hint = suggestion(name, known, f"the bundled ones are {', '.join(known)}")
+            raise WrigError(f"there is no file or bundled design `{path}`; {hint}")
+        path = str(known[name])
     top = TomlFile(read_source(path, encoding)).root
     if (kind := top.get("kind", text, KINDS[0])) not in KINDS:
         hint = suggestion(kind, KINDS, f"the kinds are {' and '.join(KINDS)}")
@@ -210,7 +213,7 @@ def _grammars(top: Table) -> dict[str, Grammar]:
             if not path.is_file() and name not in examples:
                 hint = suggestion(name, examples, "give a path from this file's folder, or an example's name")
                 raise WrigError(f"there is no grammar `{name}`; {hint}")
-            found[name] = load(path.absolute() if name == "-" else path if path.is_file() else examples[name])
+            found[name] = load(path.absolute() if name == STDIN else path if path.is_file() else examples[name])
         except WrigError as error:
             top.blame("grammar", error)
     return found

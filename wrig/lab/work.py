@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import wrig
 from formalisms.core.errors import WrigError
@@ -80,7 +81,7 @@ def _train(run: Training, packed: bytes, clock: _Clock) -> Measures:
         fingerprint = splits.test_digest()
     with clock.timing("model"):
         scorer = trainer(train, dev, digest("model", run.sample.seed) % 2**32)
-        on_dev, on_test = _total(scorer, dev), _total(scorer, test)
+        on_dev, on_test = _total(scorer(dev), len(dev)), _total(scorer(test), len(test))
     return {
         "vocabulary": len(train.vocabulary) - 2,
         "train_tokens": len(train.ids),
@@ -94,17 +95,22 @@ def _train(run: Training, packed: bytes, clock: _Clock) -> Measures:
     }
 
 
-def _total(scorer: Scorer, sentences: Sentences) -> float:
-    scores = np.asarray(scorer(sentences), dtype=np.float64)
-    if scores.shape != (len(sentences),):
-        raise WrigError(f"the model gave scores of shape {scores.shape} for {len(sentences):,} sentences")
+def _total(given: ArrayLike, sentences: int) -> float:
+    scores = np.asarray(given, dtype=np.float64)
+    if scores.shape != (sentences,):
+        raise WrigError(f"the model gave scores of shape {scores.shape} for {sentences:,} sentences")
     if wrong := scores[~(np.isfinite(scores) & (scores < 1e-6))].tolist():
         raise WrigError(f"the model gave a sentence {wrong[0]}; a log-probability is finite and at most 0")
     return float(scores.sum())
 
 
 def _score(run: Truth, packed: bytes, clock: _Clock) -> Measures:
-    raise NotImplementedError
+    with clock.timing("data"):
+        splits = _splits(run.sample, packed)
+    with clock.timing("model"):
+        parser = wrig.parser(splits.language)
+        total = _total(wrig.score(parser, splits.test_sentences()), len(splits.test))
+    return {"vocabulary": len(parser.vocabulary), "test_log_probability": total, "test_digest": splits.test_digest()}
 
 
 def _simulate(run: Simulation, clock: _Clock) -> Measures:
