@@ -33,7 +33,9 @@ def scaling(folder, trials):
         return once([*WRIG, "experiment", config, "-o", folder / name, "--workers", workers])
 
     seconds("warm", 1, trials=1, sentences=50)
-    one, two = (seconds(name, workers, trials=trials, sentences=6000) for name, workers in [("one", 1), ("two", 2)])
+    one, two = (
+        seconds(name, workers, trials=trials, sentences=6000) for name, workers in [("one", 1), ("two", 2)]
+    )
     same = rows_of(folder / "one/results.csv") == rows_of(folder / "two/results.csv")
     detail = f"{2 * trials} runs in {one:.1f} s and {two:.1f} s; the tables {'agree' if same else 'DIFFER'}"
     report("two workers against one, whole command", one / two, at_least=1.7, detail=detail)

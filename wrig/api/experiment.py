@@ -1,7 +1,6 @@
 """Running a grid of experiments."""
 
 import logging
-import os
 from collections.abc import Callable
 from importlib.util import find_spec
 from os import PathLike
@@ -14,8 +13,7 @@ from formalisms.sampling.run import usable_cores
 from wrig.lab.design import Design, read_design
 from wrig.lab.models import NO_TORCH, needs_torch
 from wrig.lab.report import Failure, Report, report_of, write_report
-from wrig.lab.runs import Run
-from wrig.lab.store import Record, Store
+from wrig.lab.store import Store
 
 _log = logging.getLogger("wrig")
 
@@ -77,4 +75,6 @@ def experiment(
     if Path(output, "runs").is_dir():
         write_report(report, failed, Path(output))
     tables = asdict(report, recurse=False)
-    return Experiment(**tables, done=len(records) - stored, stored=stored, missing=len(runs) - len(records), failures=failed)
+    return Experiment(
+        **tables, done=len(records) - stored, stored=stored, missing=len(runs) - len(records), failures=failed
+    )

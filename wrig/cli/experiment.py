@@ -19,7 +19,9 @@ _SHOWN = ("test_perplexity", "true_perplexity", "excess", "labelled_exact_match"
 @click.argument("config")
 @click.option("-o", "--output", metavar="DIR", help="Keep the runs, tables and plots here.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, such as tcp://HOST:8786.")
-@click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Local processes; one a core if left out.")
+@click.option(
+    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Local processes; one a core if left out."
+)
 @click.option("--dry-run", is_flag=True, help="Check CONFIG, and count the runs that are left.")
 @click.option("--tables-only", is_flag=True, help="Run nothing; make the tables from the stored runs.")
 @encoding_option
@@ -50,7 +52,9 @@ def command(
         click.echo(f"{len(runs):,} runs: {stored:,} stored, {len(runs) - stored:,} to do")
         return
     with progress_bar(len(runs), "runs") as advance:
-        found = wrig.experiment(design, output, scheduler=scheduler, workers=workers, run=not tables_only, progress=advance)
+        found = wrig.experiment(
+            design, output, scheduler=scheduler, workers=workers, run=not tables_only, progress=advance
+        )
     _show([row for row in found.summary if row["measure"] in _SHOWN], found.axes, "summary.csv")
     tests = [row for row in found.comparisons if row["measure"] == "test_perplexity"]
     _show(tests, [*found.axes, "baseline"], "comparisons.csv")
@@ -65,7 +69,9 @@ def _show(rows: Sequence[dict[str, Any]], axes: Sequence[str], file: str) -> Non
     """Print a line for each place in the grid, with a column for each measure."""
     from wrig.lab.tables import columns_of, grouped
 
-    varying = [axis for axis in axes if axis in ("order", "baseline", "model") or len(grouped(rows, [axis])) > 1]
+    varying = [
+        axis for axis in axes if axis in ("order", "baseline", "model") or len(grouped(rows, [axis])) > 1
+    ]
     lines = []
     for line, group in grouped(rows, varying):
         for row in group:

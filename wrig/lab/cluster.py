@@ -71,7 +71,9 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
     return stack.enter_context(cluster)
 
 
-def outcomes(client: Client, runs: Sequence[Run], grammars: Mapping[str, bytes]) -> Iterator[tuple[Run, Record]]:
+def outcomes(
+    client: Client, runs: Sequence[Run], grammars: Mapping[str, bytes]
+) -> Iterator[tuple[Run, Record]]:
     """Yield each run with its result or its `error`, as soon as it ends.
 
     No more runs are out than there are threads. Dask blames a worker's death on all that it was given, so a
@@ -98,7 +100,9 @@ def outcomes(client: Client, runs: Sequence[Run], grammars: Mapping[str, bytes])
                 continue
             yield out.pop(future), _outcome(future)
     except (OSError, CancelledError, RuntimeError) as error:
-        raise WrigError(f"lost the scheduler ({error}); the finished runs are kept, so run this again") from None
+        raise WrigError(
+            f"lost the scheduler ({error}); the finished runs are kept, so run this again"
+        ) from None
 
 
 def _outcome(future: Future) -> Record:

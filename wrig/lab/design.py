@@ -75,7 +75,7 @@ def read_design(config: str | PathLike[str], encoding: str | None = None) -> Des
         top.file.stop_at_mistakes()
     seed, trials = top.get("seed", whole(0, 2**63 - 1), 0), top.get("trials", whole(1, MAX_RUNS), 1)
     top.require("sentences", "sentences = 10000")
-    sizes = top.get("sentences", several(whole(1, MAX_SENTENCES)), [])
+    sizes: list[int] = top.get("sentences", several(whole(1, MAX_SENTENCES)), [])
     seeds = {trial: digest("trial", seed, trial) % 2**48 for trial in range(1, trials + 1)}
     return (_simulations if kind == "simulation" else _trainings)(top, seeds, sizes)
 
@@ -135,7 +135,7 @@ class _Model:
 
 
 def _trainings(top: Table, seeds: dict[int, int], sizes: list[int]) -> Design:
-    shares = top.get("split", _shares, [80, 10, 10])
+    shares = top.get("split", _shares, [80.0, 10.0, 10.0])
     parts = {size: _parts(size, shares) for size in sizes}
     for size in (size for size in sizes if min(parts[size]) < 1):
         top.complain("sentences", f"{size} sentences leave a part of the split empty", "ask for more")
@@ -183,7 +183,9 @@ def _models(top: Table) -> Iterator[_Model]:
             table.refuse_others()
             for width, heads in product(axes.get("width", ()), axes.get("heads", ())):
                 if width % heads:
-                    table.complain("heads", f"{heads} heads do not divide a width of {width}", "change either")
+                    table.complain(
+                        "heads", f"{heads} heads do not divide a width of {width}", "change either"
+                    )
         else:
             axes = {key: table.get(key, several(plain), [0]) for key in table.values if key != "type"}
             try:
@@ -207,13 +209,15 @@ def _param(value: Any) -> str:
 def _grammars(top: Table) -> dict[str, Grammar]:
     top.require("grammar", 'grammar = "word-order"')
     found, examples = {}, bundled()
-    for name in top.get("grammar", several(text), []):
+    for name in top.get("grammar", several(text), list[str]()):
         path = top.file.source.folder / name
         try:
             if not path.is_file() and name not in examples:
                 hint = suggestion(name, examples, "give a path from this file's folder, or an example's name")
                 raise WrigError(f"there is no grammar `{name}`; {hint}")
-            found[name] = load(path.absolute() if name == STDIN else path if path.is_file() else examples[name])
+            found[name] = load(
+                path.absolute() if name == STDIN else path if path.is_file() else examples[name]
+            )
         except WrigError as error:
             top.blame("grammar", error)
     return found
@@ -232,7 +236,9 @@ def _orders(top: Table) -> dict[str, list[str]] | None:
         return None
     if not isinstance(top.values.get("orders", {}), dict):
         top.get("orders", plain, None)
-        top.complain("orders", "`orders` cannot have this value", 'give "all", or a table of lists of switches')
+        top.complain(
+            "orders", "`orders` cannot have this value", 'give "all", or a table of lists of switches'
+        )
         return {}
     table = top.table("orders")
     return {name: table.get(name, _switches, []) for name in table.values}
@@ -249,11 +255,13 @@ def _languages(top: Table, texts: dict[str, bytes], runs_each: int) -> Iterator[
     before = len(top.file.mistakes)
     grammars, named, table = _grammars(top), _orders(top), top.table("params")
     all_loaded = len(top.file.mistakes) == before
-    axes = {normal(name): table.get(name, several(_param), []) for name in table.values}
+    axes = {normal(name): table.get(name, several(_param), list[str]()) for name in table.values}
     declared = sorted({name for grammar in grammars.values() for name in grammar.params})
     for name in table.values:
         if all_loaded and normal(name) not in declared:
-            hint = suggestion(name, declared, f"the params are {', '.join(declared)}" if declared else "remove it")
+            hint = suggestion(
+                name, declared, f"the params are {', '.join(declared)}" if declared else "remove it"
+            )
             table.complain(name, f"no grammar here has a param `{name}`", hint)
     plans = []
     for name, grammar in grammars.items():

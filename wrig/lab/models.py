@@ -48,7 +48,14 @@ def imported(reference: str) -> tuple[Trainer, str]:
         module = inspect.getmodule(defined) or pkgutil.resolve_name(reference.partition(":")[0])
         code = Path(inspect.getfile(module)).read_bytes().replace(b"\r\n", b"\n")
     except Exception as error:
-        raise WrigError(f"cannot load the model `{reference}`: {type(error).__name__}: {error}") from None
+        hint = (
+            "its module must be installed, or on PYTHONPATH"
+            if isinstance(error, ImportError)
+            else "see its code"
+        )
+        raise WrigError(
+            f"cannot load the model `{reference}`: {type(error).__name__}: {error}; {hint}"
+        ) from None
     return function, sha256(code).hexdigest()
 
 

@@ -30,7 +30,9 @@ class _Recurrent(nn.Module):  # type: ignore[misc]
     def __init__(self, settings: Network) -> None:
         super().__init__()
         between = settings.dropout if settings.layers > 1 else 0
-        self.lstm = nn.LSTM(settings.width, settings.width, settings.layers, batch_first=True, dropout=between)
+        self.lstm = nn.LSTM(
+            settings.width, settings.width, settings.layers, batch_first=True, dropout=between
+        )
 
     def forward(self, vectors: Tensor) -> Tensor:
         return self.lstm(vectors)[0]
@@ -83,7 +85,9 @@ class _LanguageModel(nn.Module):  # type: ignore[misc]
         """
         if chances is None:
             states = self.read(functional.embedding(inputs, self.words), real)
-            return functional.cross_entropy(functional.linear(states, self.words, self.bias), targets, reduction="sum")
+            return functional.cross_entropy(
+                functional.linear(states, self.words, self.bias), targets, reduction="sum"
+            )
         rivals = (torch.rand_like(chances) < chances).nonzero()[:, 0]
         # One look-up for all three uses, since each would have a gradient as large as the table.
         used = self.words.index_select(0, torch.cat([inputs.flatten(), targets, rivals]))
@@ -134,7 +138,9 @@ class Trained:
                 inputs, real, targets = _batch(sentences, chosen, model.words.device)
                 states = model.read(functional.embedding(inputs, model.words), real)
                 losses = [
-                    functional.cross_entropy(functional.linear(part, model.words, model.bias), right, reduction="none")
+                    functional.cross_entropy(
+                        functional.linear(part, model.words, model.bias), right, reduction="none"
+                    )
                     for part, right in zip(states.split(rows), targets.split(rows), strict=True)
                 ]
                 starts = np.cumsum(lengths[chosen]) - lengths[chosen]

@@ -71,7 +71,9 @@ class KneserNey:
         once, twice = ((counts == count).sum() + 1 for count in (1, 2))
         discount, owners = once / (once + 2 * twice), grams // size
         totals = np.bincount(owners, counts)
-        return _Level(contexts, grams, (counts - discount) / totals[owners], discount * np.bincount(owners) / totals)
+        return _Level(
+            contexts, grams, (counts - discount) / totals[owners], discount * np.bincount(owners) / totals
+        )
 
     def __call__(self, sentences: Sentences) -> Floats:
         histories, size, ids = _Histories(sentences), len(sentences.vocabulary), sentences.ids

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -21,11 +22,20 @@ _MANY = 8
 def caption(labels: Row) -> str:
     """Return a short name for a place in the grid."""
     bare = ("grammar", "order", "model")
-    return ", ".join(str(value) if name in bare else f"{name.partition('.')[2] or name} {value}" for name, value in labels.items())
+    return ", ".join(
+        str(value) if name in bare else f"{name.partition('.')[2] or name} {value}"
+        for name, value in labels.items()
+    )
 
 
 def point_plots(
-    rows: Sequence[Row], axes: Sequence[str], x: str, series: Sequence[str], title: str, path: Path, zero: bool = False
+    rows: Sequence[Row],
+    axes: Sequence[str],
+    x: str,
+    series: Sequence[str],
+    title: str,
+    path: Path,
+    zero: bool = False,
 ) -> list[Path]:
     """Plot each row's `mean`, `low` and `high` over `x`, with a colour for each value of the `series` columns.
 
@@ -49,7 +59,9 @@ def point_plots(
                 panel.set(title=caption(labels), xlabel=x, ylabel=title)
                 if zero:
                     panel.axhline(0, color="grey", linewidth=0.8, zorder=0)
-            handles = {drawn.get_label(): drawn for panel in figure.axes for drawn in panel.containers}
+            handles: dict[str, Any] = {
+                str(drawn.get_label()): drawn for panel in figure.axes for drawn in panel.containers
+            }
             figure.legend(list(handles.values()), list(handles), loc="outside right upper", frameon=False)
             paths.append(path if page == 1 else path.with_stem(f"{path.stem}-{page}"))
             save(figure, paths[-1])

@@ -45,7 +45,9 @@ def report_of(design: Design, records: Mapping[str, Record]) -> Report:
     axes = [name for name in labels if name != "trial"]
     rows = [result_row(cell, records) for cell in design.cells if cell.run.key in records]
     timings = [
-        names | records[key]["timing"] | {"key": key} for key, (_, names) in design.runs().items() if key in records
+        names | records[key]["timing"] | {"key": key}
+        for key, (_, names) in design.runs().items()
+        if key in records
     ]
     if design.kind == "simulation":
         measures = [name for name in columns_of(rows) if name not in (*labels, "key")]
@@ -87,7 +89,10 @@ def _plot_perplexities(report: Report, folder: Path) -> list[Path]:
         paths += point_plots(_of(measure, report.summary), axes, x, models, title, folder / f"{name}.png")
     if tests := _of("test_perplexity", report.comparisons):
         first = tests[0]["baseline"]
-        against, title = [row for row in tests if row["baseline"] == first], f"test perplexity minus that of {first}"
+        against, title = (
+            [row for row in tests if row["baseline"] == first],
+            f"test perplexity minus that of {first}",
+        )
         paths += point_plots(against, axes, "order", models, title, folder / "differences.png", zero=True)
     return paths
 

@@ -47,7 +47,15 @@ class Training(Run):
     """Train a language model, and score the test sentences with it."""
 
     kind = "training"
-    numbers = ("vocabulary", "train_tokens", "dev_tokens", "dev_log_probability", "test_tokens", "test_unknown", "test_log_probability")
+    numbers = (
+        "vocabulary",
+        "train_tokens",
+        "dev_tokens",
+        "dev_log_probability",
+        "test_tokens",
+        "test_unknown",
+        "test_log_probability",
+    )
     sample: Sample
     min_count: int
     model: str

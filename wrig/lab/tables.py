@@ -26,7 +26,7 @@ def _perplexity(log_probability: float, tokens: int) -> float:
 
 
 def result_row(cell: Cell, records: Mapping[str, Record]) -> Row:
-    found = records[cell.run.key]["measures"]
+    found: Row = records[cell.run.key]["measures"]
     if not isinstance(cell.run, Training):
         return cell.labels | found | {"key": cell.run.key}
     tokens, details = found["test_tokens"], found.get("details", {})
@@ -45,7 +45,10 @@ def result_row(cell: Cell, records: Mapping[str, Record]) -> Row:
         spelling = found["test_unknown"] * math.log(max(1, true["vocabulary"] - found["vocabulary"]))
         own, least = found["test_log_probability"] - spelling, true["test_log_probability"]
         row |= {"full_perplexity": _perplexity(own, tokens), "true_perplexity": _perplexity(least, tokens)}
-        row |= {"excess": row["full_perplexity"] - row["true_perplexity"], "excess_nats": (least - own) / tokens}
+        row |= {
+            "excess": row["full_perplexity"] - row["true_perplexity"],
+            "excess_nats": (least - own) / tokens,
+        }
     row |= {name: found[name] for name in ("vocabulary", "train_tokens", "test_tokens", "test_unknown")}
     row |= {name: details[name] for name in ("parameters", "epochs", "best_epoch") if name in details}
     return row | {"key": cell.run.key}
@@ -68,7 +71,9 @@ def grouped(rows: Iterable[Row], names: Sequence[str]) -> list[tuple[Row, list[R
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         groups[repr([row.get(name) for name in names])].append(row)
-    return [({name: group[0][name] for name in names if name in group[0]}, group) for group in groups.values()]
+    return [
+        ({name: group[0][name] for name in names if name in group[0]}, group) for group in groups.values()
+    ]
 
 
 def _estimate(values: Sequence[float]) -> tuple[Row, float | None]:
@@ -92,18 +97,32 @@ def summary(rows: Sequence[Row], axes: Sequence[str], measures: Sequence[str]) -
 
 
 def comparisons(rows: Sequence[Row], axes: Sequence[str], measure: str) -> list[Row]:
-    """Return a paired t-test of `order` minus `baseline` for each pair of orders, over the trials that both have."""
-    tests = []
-    for labels, group in grouped((row for row in rows if measure in row), [axis for axis in axes if axis != "order"]):
-        trials = {order["order"]: {row["trial"]: row[measure] for row in own} for order, own in grouped(group, ["order"])}
+    """Return a paired t-test of `order` minus `baseline` for each two orders, on the trials that both have."""
+    tests: list[Row] = []
+    for labels, group in grouped(
+        (row for row in rows if measure in row), [axis for axis in axes if axis != "order"]
+    ):
+        trials = {
+            order["order"]: {row["trial"]: row[measure] for row in own}
+            for order, own in grouped(group, ["order"])
+        }
         first, *others = trials
-        pairs = combinations(trials, 2) if len(trials) <= MAX_PAIRED_ORDERS else [(first, other) for other in others]
+        pairs = (
+            combinations(trials, 2)
+            if len(trials) <= MAX_PAIRED_ORDERS
+            else [(first, other) for other in others]
+        )
         for baseline, order in pairs:
             before, after = trials[baseline], trials[order]
             if gaps := [_gap(after[trial], before[trial]) for trial in before if trial in after]:
                 estimate, p = _estimate(gaps)
                 names = {"order": order, "baseline": baseline, "measure": measure}
-                tests.append(labels | names | estimate | {"lower_in": sum(gap < 0 for gap in gaps), "p": p, "p_holm": None})
+                tests.append(
+                    labels
+                    | names
+                    | estimate
+                    | {"lower_in": sum(gap < 0 for gap in gaps), "p": p, "p_holm": None}
+                )
     ranked, least = sorted((test for test in tests if test["p"] is not None), key=lambda test: test["p"]), 0.0
     for rank, test in enumerate(ranked):
         test["p_holm"] = least = max(least, min(1.0, test["p"] * (len(ranked) - rank)))

@@ -107,7 +107,11 @@ class TomlFile:
     def stop_at_mistakes(self) -> None:
         if self.mistakes:
             unique = {str(mistake): mistake for mistake in self.mistakes}.values()
-            raise SourceError(*sorted(unique, key=lambda mistake: (mistake.location.source is not self.source, mistake.line)))
+            raise SourceError(
+                *sorted(
+                    unique, key=lambda mistake: (mistake.location.source is not self.source, mistake.line)
+                )
+            )
 
 
 class Table:

@@ -17,9 +17,8 @@ import wrig
 from formalisms.core.errors import WrigError
 from formalisms.core.hashing import digest
 from wrig.lab.data import UNKNOWN, Splits, splits_of
-from wrig.lab.models import Scorer, trainer_of
+from wrig.lab.models import trainer_of
 from wrig.lab.runs import Run, Sample, Simulation, Training, Truth
-from wrig.lab.data import Sentences
 
 Measures = dict[str, Any]
 
@@ -110,7 +109,11 @@ def _score(run: Truth, packed: bytes, clock: _Clock) -> Measures:
     with clock.timing("model"):
         parser = wrig.parser(splits.language)
         total = _total(wrig.score(parser, splits.test_sentences()), len(splits.test))
-    return {"vocabulary": len(parser.vocabulary), "test_log_probability": total, "test_digest": splits.test_digest()}
+    return {
+        "vocabulary": len(parser.vocabulary),
+        "test_log_probability": total,
+        "test_digest": splits.test_digest(),
+    }
 
 
 def _simulate(run: Simulation, clock: _Clock) -> Measures:

@@ -23,4 +23,8 @@ def faulty(train, dev, seed, fault):
         os._exit(1)
     if fault == "raise":
         raise ZeroDivisionError("on purpose")
-    return lambda sentences: {"nan": [np.nan] * len(sentences), "losses": [3.0] * len(sentences), "one": -1.0}[fault]
+    return lambda sentences: {
+        "nan": [np.nan] * len(sentences),
+        "losses": [3.0] * len(sentences),
+        "one": -1.0,
+    }[fault]

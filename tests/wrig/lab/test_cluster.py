@@ -70,7 +70,9 @@ def stored(folder):
 
 def test_killing_the_client_and_a_worker_loses_nothing(config, serially, start, tmp_path):
     path, out, slow = config(GRID), tmp_path / "client/out", tmp_path / "slow"
-    start("scheduler", "distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", "at.json")
+    start(
+        "scheduler", "distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", "at.json"
+    )
     serially(path)
     at = tmp_path / "scheduler/at.json"
     until(lambda: at.exists() and at.read_text().rstrip().endswith("}"))
@@ -114,7 +116,9 @@ def test_killing_the_client_and_a_worker_loses_nothing(config, serially, start, 
 
 
 def test_failed_runs_are_reported_and_the_others_go_on(config, start, tmp_path):
-    path = config('[models.bad]\ntype = "own_models:faulty"\nfault = ["raise", "crash"]\n[models.ngram]\norder = [1, 2]')
+    path = config(
+        '[models.bad]\ntype = "own_models:faulty"\nfault = ["raise", "crash"]\n[models.ngram]\norder = [1, 2]'
+    )
     arguments = "wrig", "experiment", path, "-o", "out", "--workers", 1
     assert start("client", *arguments, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0").wait(180) == 1
     log, out = (tmp_path / "client/log").read_text(), tmp_path / "client/out"

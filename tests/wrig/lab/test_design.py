@@ -17,7 +17,9 @@ def keys(path):
 
 def test_the_grid_is_the_product_of_its_axes(config):
     head = 'grammar = ["small.wrig", "toy"]\nsentences = [100, 200]\ntrials = 2\norders = "all"\n'
-    design = read_design(config('[params]\nlong = [1, "1/3"]\n[models.lstm]\nwidth = [8, 16]\n' + NGRAM, head))
+    design = read_design(
+        config('[params]\nlong = [1, "1/3"]\n[models.lstm]\nwidth = [8, 16]\n' + NGRAM, head)
+    )
     assert Counter(cell.labels["grammar"] for cell in design.cells) == {"small.wrig": 4 * 2 * 12, "toy": 12}
     assert len({cell.run.key for cell in design.cells}) == len(design.cells)
     assert {cell.run.sample.on for cell in design.cells if cell.labels["order"] == "10"} == {("head_first",)}
@@ -26,7 +28,13 @@ def test_the_grid_is_the_product_of_its_axes(config):
 def test_the_bundled_designs_are_the_papers():
     designs = {name: read_design(name) for name in bundled_designs()}
     counts = {name: len(design.cells) for name, design in designs.items()}
-    assert counts == {"smoke": 12, "word-order": 40, "word-order-reduced": 60, "all-orders": 1280, "clark": 900}
+    assert counts == {
+        "smoke": 12,
+        "word-order": 40,
+        "word-order-reduced": 60,
+        "all-orders": 1280,
+        "clark": 900,
+    }
     assert {cell.run.sample.sizes for cell in designs["word-order"].cells} == {(80_000, 10_000, 10_000)}
     named = {cell.run.key: cell.labels["order"] for cell in designs["all-orders"].cells}
     pairs = {(cell.labels["order"], named[cell.run.key]) for cell in designs["word-order"].cells}
@@ -35,7 +43,14 @@ def test_the_bundled_designs_are_the_papers():
 
 @pytest.mark.parametrize(
     "change",
-    ["seed = 1\n", "freeze = 50\n", "min_count = 3\n", "split = [2, 1, 1]\n", "params.long = 0.5\n", 'orders.x = ["head_first"]\n'],
+    [
+        "seed = 1\n",
+        "freeze = 50\n",
+        "min_count = 3\n",
+        "split = [2, 1, 1]\n",
+        "params.long = 0.5\n",
+        'orders.x = ["head_first"]\n',
+    ],
 )
 def test_each_input_is_in_the_key(config, change):
     assert not keys(config(NGRAM)) & keys(config(change + NGRAM))
@@ -43,7 +58,9 @@ def test_each_input_is_in_the_key(config, change):
 
 def test_names_defaults_and_more_trials_keep_the_keys(config):
     before = keys(config(NGRAM))
-    assert before < keys(config('trials = 2\nparams.long = 1.0\norders.x = []\n[models.m]\ntype = "ngram"\norder = [3, 4]'))
+    assert before < keys(
+        config('trials = 2\nparams.long = 1.0\norders.x = []\n[models.m]\ntype = "ngram"\norder = [3, 4]')
+    )
 
 
 def test_a_grammar_is_keyed_by_all_that_it_reads(config):

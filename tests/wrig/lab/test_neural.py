@@ -43,7 +43,9 @@ def test_scores_are_those_of_one_word_at_a_time(kind, monkeypatch):
     model = neural._LanguageModel(kind(width=8), torch.ones(3) / 3)
     torch.nn.init.normal_(model.words)
     corpus = [[*words, END] for length in (3, 0, 4, 1) for words in product((1, 2), repeat=length)]
-    scores = neural.Trained(model)(Sentences(np.concatenate(corpus), np.cumsum([0, *map(len, corpus)]), [""] * 3))
+    scores = neural.Trained(model)(
+        Sentences(np.concatenate(corpus), np.cumsum([0, *map(len, corpus)]), [""] * 3)
+    )
 
     @torch.no_grad()
     def after(history):
@@ -56,7 +58,9 @@ def test_scores_are_those_of_one_word_at_a_time(kind, monkeypatch):
 
 def test_the_sampled_normaliser_is_unbiased():
     torch.manual_seed(0)
-    model = neural._LanguageModel(Network(width=4, layers=1), torch.rand(12) + 0.1).eval().requires_grad_(False)
+    model = (
+        neural._LanguageModel(Network(width=4, layers=1), torch.rand(12) + 0.1).eval().requires_grad_(False)
+    )
     batch = torch.tensor([[END]]), torch.tensor([0]), torch.tensor([5])
     exact = float(model.loss(*batch, None))
     assert float(model.loss(*batch, torch.ones(12))) == approx(exact, rel=1e-5)
@@ -65,9 +69,13 @@ def test_the_sampled_normaliser_is_unbiased():
 
 
 def test_a_sampled_softmax_learns_as_well_as_the_full_one():
-    train, dev, test = data("S -> " + " | ".join(f'"a{k}" "b{k}" @ 1/{k}' for k in range(1, 101)), (4000, 200, 500))
+    train, dev, test = data(
+        "S -> " + " | ".join(f'"a{k}" "b{k}" @ 1/{k}' for k in range(1, 101)), (4000, 200, 500)
+    )
     full, sampled = (
-        -neural.train_network(train, dev, 1, Network(width=32, layers=1, learning_rate=0.01, epochs=5, samples=samples))(test).mean()
+        -neural.train_network(
+            train, dev, 1, Network(width=32, layers=1, learning_rate=0.01, epochs=5, samples=samples)
+        )(test).mean()
         for samples in (0, 50)
     )
     assert sampled == approx(full, abs=0.1)
@@ -93,7 +101,14 @@ def test_a_gpu_is_chosen_if_there_is_one(monkeypatch):
 
 def test_both_models_run_from_the_command_line(config, run, tmp_path):
     small = "width = 8\nlayers = 1\nepochs = 2\n"
-    result = run("experiment", config(f"[models.lstm]\n{small}[models.transformer]\n{small}"), "-o", tmp_path, "--workers", 1)
+    result = run(
+        "experiment",
+        config(f"[models.lstm]\n{small}[models.transformer]\n{small}"),
+        "-o",
+        tmp_path,
+        "--workers",
+        1,
+    )
     assert result.exit_code == 0, result.stderr
     header, *rows = (tmp_path / "results.csv").read_text().splitlines()
     assert len(rows) == 2

@@ -23,31 +23,49 @@ NGRAM = "[models.ngram]\n"
 
 def test_orders_share_their_words_and_rare_words_are_unknown(config):
     path = config("").with_name("small.wrig")
-    both = [splits_of(Sample("", (), 200, (80, 10, 30), 7), wrig.load(path, on=on)) for on in ("", "head_first")]
+    both = [
+        splits_of(Sample("", (), 200, (80, 10, 30), 7), wrig.load(path, on=on)) for on in ("", "head_first")
+    ]
     (train, dev, test), (_, _, flipped) = (splits.encoded(2) for splits in both)
     assert (len(train), len(dev), len(test)) == (80, 10, 30)
     assert test.vocabulary == flipped.vocabulary
     assert [sorted(ids) for ids in test] == [sorted(ids) for ids in flipped]
     assert test.ids.tolist() != flipped.ids.tolist()
     counts = Counter(both[0].train.vocabulary[k] for k in both[0].train.ids)
-    expected = [[word if counts[word] >= 2 else "<unk>" for word in words] + ["</s>"] for words in both[0].test_sentences()]
+    expected = [
+        [word if counts[word] >= 2 else "<unk>" for word in words] + ["</s>"]
+        for words in both[0].test_sentences()
+    ]
     assert [[test.vocabulary[k] for k in ids] for ids in test] == expected
     assert {END, UNKNOWN} < set(train.ids.tolist()) & set(test.ids.tolist())
 
 
 def test_intervals_and_paired_tests_are_students():
     values = np.random.default_rng(0).normal([[0], [0.1], [2]], size=(3, 8))
-    rows = [{"order": "abc"[k], "trial": trial, "x": values[k, trial]} for k in range(3) for trial in range(8)]
+    rows = [
+        {"order": "abc"[k], "trial": trial, "x": values[k, trial]} for k in range(3) for trial in range(8)
+    ]
     first = summary(rows, ["order"], ["x"])[0]
     assert (first["low"], first["high"]) == approx(stats.ttest_1samp(values[0], 0).confidence_interval())
     # A trial that one order lacks is left out of that order's pairs alone.
     tests = comparisons(rows[:8] + rows[:8:-1], ["order"], "x")
-    expected = [stats.ttest_rel(values[k, skip:], values[base, skip:]) for base, k, skip in [(0, 2, 0), (0, 1, 1), (2, 1, 1)]]
-    assert [(test["order"], test["baseline"], test["trials"]) for test in tests] == [("c", "a", 8), ("b", "a", 7), ("b", "c", 7)]
+    expected = [
+        stats.ttest_rel(values[k, skip:], values[base, skip:])
+        for base, k, skip in [(0, 2, 0), (0, 1, 1), (2, 1, 1)]
+    ]
+    assert [(test["order"], test["baseline"], test["trials"]) for test in tests] == [
+        ("c", "a", 8),
+        ("b", "a", 7),
+        ("b", "c", 7),
+    ]
     for test, oracle in zip(tests, expected, strict=True):
-        assert (test["p"], test["low"], test["high"]) == approx((oracle.pvalue, *oracle.confidence_interval()))
+        assert (test["p"], test["low"], test["high"]) == approx(
+            (oracle.pvalue, *oracle.confidence_interval())
+        )
     ranked = sorted(tests, key=lambda test: test["p"])
-    holm = np.maximum.accumulate([min(1, times * test["p"]) for times, test in zip((3, 2, 1), ranked, strict=True)])
+    holm = np.maximum.accumulate(
+        [min(1, times * test["p"]) for times, test in zip((3, 2, 1), ranked, strict=True)]
+    )
     assert [test["p_holm"] for test in ranked] == approx(holm)
 
 
@@ -90,7 +108,10 @@ def test_the_smoke_design_runs_and_a_rerun_does_nothing(run, tmp_path):
 
 def test_a_changed_grammar_is_not_served_old_results(config, serially, run, tmp_path):
     serially(path := config(NGRAM))
-    assert run("experiment", path, "-o", tmp_path / "serial", "--dry-run").stdout == "1 runs: 1 stored, 0 to do\n"
+    assert (
+        run("experiment", path, "-o", tmp_path / "serial", "--dry-run").stdout
+        == "1 runs: 1 stored, 0 to do\n"
+    )
     grammar = path.with_name("small.wrig")
     grammar.write_text(grammar.read_text().replace("sleeps", "naps"))
     found = wrig.experiment(path, tmp_path / "serial", run=False)
@@ -98,7 +119,9 @@ def test_a_changed_grammar_is_not_served_old_results(config, serially, run, tmp_
     assert not (tmp_path / "serial/results.csv").exists()
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:50], lambda text: "[]", lambda text: text.replace("test_tokens", "x")])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:50], lambda text: "[]", lambda text: text.replace("test_tokens", "x")]
+)
 def test_a_damaged_run_counts_as_missing(config, serially, tmp_path, caplog, damage):
     serially(path := config(NGRAM))
     (file,) = tmp_path.glob("serial/runs/*")
@@ -129,7 +152,9 @@ def test_the_same_key_still_gives_the_same_result(config):
     assert measures["test_log_probability"] == approx(record["measures"]["test_log_probability"])
 
 
-@pytest.mark.parametrize(("fault", "words"), [("nan", "finite"), ("losses", "at most 0"), ("one", "shape ()")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("nan", "finite"), ("losses", "at most 0"), ("one", "shape ()")]
+)
 def test_wrong_scores_fail_the_run(config, fault, words):
     design = read_design(config(f'[models.m]\ntype = "own_models:faulty"\nfault = "{fault}"'))
     run = design.cells[0].run
@@ -140,6 +165,8 @@ def test_wrong_calls_are_refused(config, run, tmp_path):
     path = config(NGRAM)
     assert run("experiment", path).exit_code == 2
     assert run("experiment", path, "-o", tmp_path, "--scheduler", "tcp://127.0.0.1:port").exit_code == 2
-    assert run("experiment", path, "-o", tmp_path, "--scheduler", "127.0.0.1:1", "--workers", 2).exit_code == 2
+    assert (
+        run("experiment", path, "-o", tmp_path, "--scheduler", "127.0.0.1:1", "--workers", 2).exit_code == 2
+    )
     assert "cannot write in" in run("experiment", path, "-o", path).stderr
     assert "did you mean `smoke`" in run("experiment", "smok", "-o", tmp_path).stderr
