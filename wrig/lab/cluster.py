@@ -18,6 +18,7 @@ try:
     import dask
     from distributed import Client, Future, KilledWorker, LocalCluster
     from distributed.comm.addressing import get_address_host_port
+    from distributed.utils import silence_logging_cmgr
 except ModuleNotFoundError:
     raise WrigError("experiments need Dask; install wrig with its `lab` extra") from None
 
@@ -28,6 +29,8 @@ _LOCAL_SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 30,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
 }
+_DEAF = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+"""Ctrl-C reaches the workers too. They leave it to the client, which closes them."""
 _POLL_SECONDS = 1.0
 _log = logging.getLogger("wrig")
 
@@ -36,6 +39,7 @@ _log = logging.getLogger("wrig")
 def connected(scheduler: str | None, workers: int) -> Iterator[Client]:
     """Yield a client of a scheduler, or of new worker processes that listen on loopback alone."""
     with ExitStack() as stack:
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         # Each run carries its grammar, which may be large.
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}))
         if scheduler is None:
@@ -66,6 +70,7 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
         memory_limit=0,
+        preload=[_DEAF],
         silence_logs=logging.CRITICAL,
     )
     return stack.enter_context(cluster)
@@ -100,9 +105,7 @@ def outcomes(
                 continue
             yield out.pop(future), _outcome(future)
     except (OSError, CancelledError, RuntimeError) as error:
-        raise WrigError(
-            f"lost the scheduler ({error}); the finished runs are kept, so run this again"
-        ) from None
+        raise WrigError("lost the scheduler; the finished runs are kept, so run this again") from error
 
 
 def _outcome(future: Future) -> Record:

@@ -71,7 +71,7 @@ def trainer_of(run: Training) -> Callable[[Sentences, Sentences, int], Scorer]:
         return partial(function, **run.settings)
     settings: Any = BUILT_IN[run.model](**run.settings)
     if isinstance(settings, NGram):
-        return lambda train, _dev, _seed: KneserNey(train, settings.order)
+        return lambda train, _dev, _seed: KneserNey(train, settings.n)
     try:
         from wrig.lab.neural import train_network
     except ModuleNotFoundError:

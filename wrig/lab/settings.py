@@ -11,7 +11,7 @@ def _within(default: float, low: float, high: float) -> Any:
 
 @frozen
 class NGram:
-    order: int = _within(3, 1, 20)
+    n: int = _within(3, 1, 20)
 
 
 @frozen

@@ -117,7 +117,7 @@ def test_killing_the_client_and_a_worker_loses_nothing(config, serially, start, 
 
 def test_failed_runs_are_reported_and_the_others_go_on(config, start, tmp_path):
     path = config(
-        '[models.bad]\ntype = "own_models:faulty"\nfault = ["raise", "crash"]\n[models.ngram]\norder = [1, 2]'
+        '[models.bad]\ntype = "own_models:faulty"\nfault = ["raise", "crash"]\n[models.ngram]\nn = [1, 2]'
     )
     arguments = "wrig", "experiment", path, "-o", "out", "--workers", 1
     assert start("client", *arguments, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0").wait(180) == 1

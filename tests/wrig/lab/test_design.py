@@ -59,7 +59,7 @@ def test_each_input_is_in_the_key(config, change):
 def test_names_defaults_and_more_trials_keep_the_keys(config):
     before = keys(config(NGRAM))
     assert before < keys(
-        config('trials = 2\nparams.long = 1.0\norders.x = []\n[models.m]\ntype = "ngram"\norder = [3, 4]')
+        config('trials = 2\nparams.long = 1.0\norders.x = []\n[models.m]\ntype = "ngram"\nn = [3, 4]')
     )
 
 
@@ -104,7 +104,7 @@ def test_a_model_is_found_by_its_entry_point_and_keyed_by_its_code(config, tmp_p
         ("[params]\nlnog = 2\n" + NGRAM, 4, "did you mean `long`?"),
         ("[params]\nlong = nan\n" + NGRAM, 3, "nan"),
         ("[params]\nlong = -1\n" + NGRAM, 3, ""),
-        (NGRAM + "order = [2, 2]", 4, "none twice"),
+        (NGRAM + "n = [2, 2]", 4, "none twice"),
         (NGRAM + "[models.lsmt]", 4, "did you mean `lstm`?"),
         (NGRAM + "[models.lstm]\nheads = 2", 5, "unknown key `heads`"),
         ("[models.transformer]\nwidth = 10\nheads = 4", 5, "do not divide"),
@@ -122,7 +122,7 @@ def test_a_mistake_is_shown_with_its_line_before_any_work(config, run, tmp_path,
 
 
 def test_all_mistakes_are_shown_with_the_grammars(config):
-    path = config('seed = "x"\n[models.ngram]\norder = 0')
+    path = config('seed = "x"\n[models.ngram]\nn = 0')
     path.with_name("small.wrig").write_text("S -> Missing\n")
     with pytest.raises(SourceError) as caught:
         read_design(path)

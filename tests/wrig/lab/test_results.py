@@ -70,7 +70,7 @@ def test_intervals_and_paired_tests_are_students():
 
 
 def test_the_excess_of_a_model_is_its_divergence_from_the_language(config, serially):
-    path = config("[models.ngram]\norder = [1, 2]", 'grammar = "pairs.wrig"\nsentences = 20_000\n')
+    path = config("[models.ngram]\nn = [1, 2]", 'grammar = "pairs.wrig"\nsentences = 20_000\n')
     path.with_name("pairs.wrig").write_text('S -> "a" "b" | "c" "d"\n')
     unigram, bigram = serially(path).results
     assert unigram["true_perplexity"] == approx(2 ** (1 / 3))
@@ -133,7 +133,7 @@ def test_a_damaged_run_counts_as_missing(config, serially, tmp_path, caplog, dam
 def test_a_run_of_version_1_keeps_its_key_and_opens(tmp_path):
     pinned = Path(__file__).with_name("run-v1.json")
     record = json.loads(pinned.read_text())
-    run = Training(Sample(**record["inputs"]["sample"]), 2, "ngram", None, {"order": 3})
+    run = Training(Sample(**record["inputs"]["sample"]), 2, "ngram", None, {"n": 3})
     (store := Store(tmp_path)).prepare()
     file = Path(shutil.copy(pinned, tmp_path / f"runs/{record['key']}.json"))
     assert store.get(run) == record
