@@ -1,10 +1,13 @@
 """Translating a backbone's written rules into the arrays that `bind` runs on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from formalisms.core.arrays import Floats, Ids, columns, records
 from formalisms.core.symbols import Index, Nonterminal
 from formalisms.rig.backbone import Backbone, Bucket, Ground
+from formalisms.rig.distributions import PitmanYor, Row
 from formalisms.rig.rules import Rule
 from formalisms.sampling.binding import CALL, DISPATCH, DRAW, PLAN, Binding, Dispatching
 from formalisms.sampling.draws import Scratch
@@ -55,10 +58,14 @@ class Assembly:
             np.zeros(shapes),
         )
 
-    def restaurants(self, seed: np.uint64) -> Restaurants:
-        rows, processes = self.grammar.distributions, self.layers.processes
-        arity = max((len(rows[row].key.indices) for row, _ in processes), default=0)
-        parameters = [(0, 0), *((process.discount, process.strength) for process in processes.values())]
+    def restaurants(self, seed: np.uint64, rows: Sequence[Row]) -> Restaurants:
+        """Return empty restaurants, with the discounts and strengths that these rows have."""
+        arity = max((len(rows[row].key.indices) for row, _ in self.layers.processes), default=0)
+        processes = (list(rows[row].layers())[depth] for row, depth in self.layers.processes)
+        parameters = [
+            (0, 0),
+            *((each.discount, each.strength) for each in processes if isinstance(each, PitmanYor)),
+        ]
         return no_restaurants(
             np.array(parameters, dtype=np.float64), 1 + arity, len(self.layers.classes), seed
         )

@@ -23,7 +23,7 @@ class Binder:
 
     def __init__(self, sampler: Sampler, seed: int, sentences: float, turns: Turns) -> None:
         self.sampler, self.assembly, self.sentences, self.turns = sampler, sampler.assembly, sentences, turns
-        self.restaurants = self.assembly.restaurants(np.uint64(digest("restaurants", seed)))
+        self.restaurants = self.assembly.restaurants(np.uint64(digest("restaurants", seed)), sampler.rows)
         self._local = threading.local()
 
     def bind(self, forest: Forest, first: int, count: int) -> tuple[Forest, Requests]:

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -38,21 +38,31 @@ class Run:
     """Sentence k depends on the seed, on k, and through Pitman-Yor state on the sentences before it.
 
     A `detailed` run gives every node its indices and log-probability even if no token depends on them.
+    Runs of one backbone that follow each other may share a `voicing`, and so spell each word once.
     """
 
-    def __init__(self, sampler: Sampler, n: int | None, seed: int, detailed: bool = False) -> None:
+    def __init__(
+        self,
+        sampler: Sampler,
+        n: int | None,
+        seed: int,
+        detailed: bool = False,
+        voicing: Voicing | None = None,
+    ) -> None:
         backbone = sampler.backbone
         self.sampler, self.n, self.detailed = sampler, n, detailed
         self.seed = np.uint64(digest("seed", seed))
         self.voiced = bool((backbone.origin == VOICED).any())
-        self.voicing = Voicing(backbone, sampler.speech)
+        self.voicing = voicing or Voicing(backbone, sampler.speech)
         self._seating, self._speaking = Turns(), Turns()
         self.binder = None
         if backbone.inspection.stateful or (backbone.is_indexed and (detailed or self.voiced)):
             self.binder = Binder(sampler, seed, math.inf if n is None else n, self._seating)
         self._local = threading.local()
 
-    def map(self, view: Callable[[Block], _Result], threads: int | None = None) -> Iterator[_Result]:
+    def map(
+        self, view: Callable[[Block], _Result], threads: int | None = None
+    ) -> Generator[_Result, None, None]:
         """Yield a view of each block. Views run on the threads."""
         threads, n = threads or usable_cores(), self.n
         waiting: deque[Future[tuple[list[_Result], int, int]]] = deque()

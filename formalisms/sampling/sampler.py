@@ -1,6 +1,7 @@
 """The sampler: a weighed backbone, laid out once, from which any number of runs can be made."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from formalisms.core.arrays import Ints
 from formalisms.core.errors import OptionError
 from formalisms.core.templates import Template
 from formalisms.rig.backbone import Backbone
+from formalisms.rig.distributions import Row
 from formalisms.rig.speech import Speech
 from formalisms.rig.weighing import Weighed
 from formalisms.sampling.assembly import Assembly
@@ -44,6 +46,13 @@ class Sampler:
         self.tables = expansion(table, log_inside, *layout(self.backbone, self.backbone.grammar.on))
         self.reader = Reader(self.backbone, templates, self.tables.width) if templates else None
         self.emits = np.append(table.emits, [False, False]).astype(np.uint32)
+        self.rows: Sequence[Row] = self.backbone.grammar.distributions
+
+    def retuned(self, rows: Sequence[Row]) -> "Sampler":
+        """Return the sampler for rows that differ only in their live processes' discounts and strengths."""
+        other = copy(self)
+        other.assembly, other.speech, other.rows = self.assembly, self.speech, rows
+        return other
 
     @cached_property
     def assembly(self) -> Assembly:

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from formalisms.core.arrays import Bytes, Ints
-from formalisms.core.compiler import helper, kernel
+from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.errors import WrigError
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
@@ -48,6 +48,14 @@ class Sentences:
         offsets = self.words[self.starts[sentence] : self.starts[sentence + 1], 2].tolist()
         lines = (normal(self.data[at : self.data.index(b"\n", at)].decode()) for at in offsets)
         return [[field.strip() or "_" for field in line.split("\t")] for line in lines]
+
+    def column(self, field: int) -> tuple[Ints, list[str]]:
+        """Return the distinct texts of one field, and before them each word's place among those."""
+        codes, spans = np.empty(len(self.words), np.int64), np.empty((len(self.words), 2), np.int64)
+        table = np.full(2 << len(codes).bit_length(), -1)
+        count = _distinct(np.frombuffer(self.data, dtype=np.uint8), self.words, field, table, spans, codes)
+        joined = b"\n".join([self.data[start:end] for start, end in spans[:count].tolist()])
+        return codes, [text.strip() or "_" for text in normal(joined.decode()).split("\n")]
 
 
 def read_treebank(path: File, encoding: str | None = None) -> Iterator[Sentences]:
@@ -115,3 +123,33 @@ def _scan(data: Bytes, line: int, starts: Ints, words: Ints) -> tuple[int, int, 
             at += 1
         at, line = at + 1, line + 1
     return count, end, end_line, 0
+
+
+@kernel
+def _distinct(data: Bytes, words: Ints, field: int, table: Ints, spans: Ints, codes: Ints) -> int:
+    """Number the distinct texts of a field through a hash table, and return how many there are."""
+    count, mask = 0, len(table) - 1
+    for word in range(len(codes)):
+        start, tabs = words[word, 2], 0
+        while data[start] == _SPACE or data[start] == _TAB:
+            start += 1
+        while tabs < field:
+            tabs += data[start] == _TAB
+            start += 1
+        end, bits = start, np.uint64(0)
+        while data[end] != _TAB and data[end] != _NEWLINE:
+            bits, end = mix(bits + np.uint64(data[end])), end + 1
+        row = int(np.int64(bits)) & mask
+        while table[row] >= 0:
+            other, same = spans[table[row], 0], 0
+            if spans[table[row], 1] - other == end - start:
+                while same < end - start and data[start + same] == data[other + same]:
+                    same += 1
+                if same == end - start:
+                    break
+            row = (row + 1) & mask
+        if table[row] < 0:
+            table[row], spans[count, 0], spans[count, 1] = count, start, end
+            count += 1
+        codes[word] = table[row]
+    return count
