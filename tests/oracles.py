@@ -77,8 +77,8 @@ def ground_expansions(grammar, symbol, depth):
             yield number, items, weight * prod(p for _, p in outcome)
 
 
-def derivation_weights(grammar):
-    """Return the exact weight of every derivation of a grammar without recursion, unless they are many."""
+def derivations(grammar):
+    """Return every derivation, with its exact weight, of a grammar without recursion, unless they are many."""
 
     @cache
     def below(symbol, depth):
@@ -93,8 +93,12 @@ def derivation_weights(grammar):
                 found.append(((tree,), weight * prod(w for _, w in parts)))
         return found
 
+    return [(tree, weight) for (tree,), weight in below(grammar.start, 0)]
+
+
+def derivation_weights(grammar):
     weights = defaultdict(Fraction)
-    for (tree,), weight in below(grammar.start, 0):
+    for tree, weight in derivations(grammar):
         weights[str(tree)] += weight
     return weights
 

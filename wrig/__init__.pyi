@@ -74,7 +74,7 @@ from .api.objects import (
 )
 from .api.pairs import pairs
 from .api.parse import parse
-from .api.parser import parser
+from .api.parser import NextTokens, Parse, Parser, RuleCounts, parser
 from .api.reduce import reduce
 from .api.score import score
 from .api.synth import synth
@@ -112,14 +112,18 @@ __all__ = [
     "GrammarWarning",
     "Info",
     "Key",
+    "NextTokens",
     "Node",
     "Nonterminal",
     "Once",
     "OptionError",
+    "Parse",
+    "Parser",
     "Picture",
     "PitmanYor",
     "Row",
     "Rule",
+    "RuleCounts",
     "SourceError",
     "Stem",
     "Step",

@@ -18,7 +18,13 @@ _Order = tuple[int, ...]
 
 
 def to_mcfg(grammar: CFTG, whole_trees: bool = False) -> MCFG:
-    """Return the well-nested grammar of the strings, or of the trees spelled with brackets.
+    """Return the well-nested grammar of the strings, or of the trees spelled with brackets."""
+    flat, _ = traced_mcfg(grammar, whole_trees)
+    return flat.reduced() if whole_trees or not all(rule.is_footed for rule in grammar.rules) else flat
+
+
+def traced_mcfg(grammar: CFTG, whole_trees: bool) -> tuple[MCFG, list[int]]:
+    """Return that grammar before it is reduced, and the number of the rule that each of its own comes from.
 
     In a footed grammar all arguments lie in one gap. Otherwise each has its own, and a nonterminal is split by
     the order in which they come.
@@ -26,8 +32,9 @@ def to_mcfg(grammar: CFTG, whole_trees: bool = False) -> MCFG:
     grammar.check()
     if not whole_trees and all(rule.is_footed for rule in grammar.rules):
         rules = [_flattened(rule, None, whole_trees)[1] for rule in grammar.rules]
-        return MCFG(rules, start=grammar.start, weights=grammar.weights)
-    proper, namer = grammar.reduced(), Namer(rule.name for rule in grammar.rules)
+        return MCFG(rules, start=grammar.start, weights=grammar.weights), list(range(len(rules)))
+    chances, namer = grammar.rule_probabilities(), Namer(rule.name for rule in grammar.rules)
+    proper, origins = grammar.reweighted(chances, "relative"), list(chances)
     names: dict[str, dict[_Order, str]] = {rule.name: {} for rule in proper.rules}
     found: dict[tuple[int, tuple[_Order, ...]], TupleRule] = {}
     known = -1
@@ -43,7 +50,9 @@ def to_mcfg(grammar: CFTG, whole_trees: bool = False) -> MCFG:
                     found[number, orders] = TupleRule(own[order], flat.components, flat.children, rule.weight)
                 if len(found) > len(proper.rules) + MAX_COPIES:
                     raise WrigError(f"`{rule}` permutes its arguments in more than {MAX_COPIES:,} ways")
-    return MCFG([found[key] for key in sorted(found)], start=grammar.start, weights="absolute").reduced()
+    keys = sorted(found)
+    flat_grammar = MCFG([found[key] for key in keys], start=grammar.start, weights="absolute")
+    return flat_grammar, [origins[number] for number, _ in keys]
 
 
 def _flattened(

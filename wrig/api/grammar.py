@@ -10,13 +10,14 @@ from typing import TypedDict, Unpack
 
 from attrs import evolve, frozen
 
+import wrig
 from formalisms.cftg.grammar import CFTG
-from formalisms.cftg.membership import log_weight
 from formalisms.cftg.tag import TAG
-from formalisms.core.errors import GrammarError, OptionError
+from formalisms.core.errors import Fault, GrammarError, OptionError
 from formalisms.core.numbers import Number
 from formalisms.core.trees import Tree
 from formalisms.mcfg.grammar import MCFG
+from formalisms.rig.distributions import PitmanYor
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.solving import solve
 from formalisms.rig.voicebox import Speaker
@@ -119,9 +120,24 @@ class Grammar:
         with self.explained(), paused_collector():
             return solve(self.weighted)
 
+    def require_fixed(self, otherwise: str, hint: str) -> None:
+        """Raise if the grammar draws from a Pitman-Yor process that is not frozen."""
+        rows = enumerate(self.weighted.distributions)
+        first = next((k for k, row in rows if isinstance(row.distribution, PitmanYor)), None)
+        if first is not None and not self.is_frozen and self.weighed.backbone.inspection.stateful:
+            message = f"a Pitman-Yor process changes as it is drawn from, so {otherwise}"
+            with self.explained():
+                raise GrammarError(
+                    Fault("live-state", message, hint, (("distributions", first, "distribution"),))
+                )
+
+    @cached_property
+    def _tree_parser(self) -> "wrig.Parser":
+        return wrig.parser(self, trees=True)
+
     def tree_log_probability(self, tree: Tree[str] | str) -> float:
         """Return the natural log of a tree's probability under a tree grammar, or -inf if it is not derived."""
-        return float(log_weight(self.trees(), tree) - self.weighed.solved.log_inside[0])
+        return float(self._tree_parser.score([tree])[0])
 
     def _parts(self) -> Iterator[str]:
         model, name = self.model, self.compiled.name if self.compiled else None

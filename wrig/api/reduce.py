@@ -4,8 +4,6 @@ from typing import Unpack
 
 from formalisms.cftg.grammar import CFTG
 from formalisms.cftg.tag import TAG, to_tag
-from formalisms.core.errors import Fault, GrammarError
-from formalisms.rig.distributions import PitmanYor
 from formalisms.rig.inspection import Detail
 from formalisms.rig.solving import solve
 from formalisms.wcfg import reduction
@@ -15,17 +13,13 @@ from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 
 
 def reduced(grammar: Grammar, backbone: bool = False) -> reduction.Reduction:
-    model = grammar.weighted.applied()
+    if not backbone:
+        hint = "`freeze` it first, or take the PCFG of its structure with `reduce --backbone`"
+        grammar.require_fixed("no PCFG equals this grammar", hint)
     with grammar.explained(), paused_collector():
-        weighed = solve(model, Detail.STRUCTURE if backbone else Detail.WORDS)
-        if weighed.backbone.inspection.stateful and not backbone:
-            row = next(
-                k for k, row in enumerate(model.distributions) if isinstance(row.distribution, PitmanYor)
-            )
-            message = "a Pitman-Yor process changes as it is drawn from, so no PCFG equals this grammar"
-            hint = "`freeze` it first, or take the PCFG of its structure with `reduce --backbone`"
-            raise GrammarError(Fault("live-state", message, hint, (("distributions", row, "distribution"),)))
-        return reduction.reduce(weighed)
+        return reduction.reduce(
+            solve(grammar.weighted.applied(), Detail.STRUCTURE if backbone else Detail.WORDS)
+        )
 
 
 def reduce(

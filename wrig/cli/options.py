@@ -69,6 +69,9 @@ output_option = click.option(
 seed_option = click.option("--seed", type=int, help="Fixes the result. Without it, a fresh one is printed.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print everything as JSON.")
 trees_option = click.option("--trees", is_flag=True, help="Take a tree grammar's trees, and not its strings.")
+threads_option = click.option(
+    "--threads", type=click.IntRange(1, 1024), metavar="N", help="All cores if left out."
+)
 COUNT = click.IntRange(0, 2**62)
 max_length_option = click.option(
     "--max-length", type=COUNT, metavar="N", help="Condition on at most N tokens."

@@ -1,0 +1,1 @@
+"""Parsing: charts that make forests of derivations, and what is computed on them."""

@@ -1,0 +1,282 @@
+"""The parser of an indexed grammar that is too large to ground, such as a frozen language.
+
+It parses with the grammar's outline, and then grounds rules from the top down, only where the outline has a use
+for them and only with values that the words below allow. All the sentences of a batch go through each step at once.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import count
+
+import numpy as np
+
+from formalisms.core.arrays import Floats, Ints, Records, columns, starts_of
+from formalisms.core.numbers import log, log_sum
+from formalisms.core.symbols import ANY, Index, Nonterminal, Term, Terminal, Variable
+from formalisms.core.trees import Step
+from formalisms.parsing.batches import Batch, TooLargeError
+from formalisms.parsing.context_free import MAX_LENGTH
+from formalisms.parsing.engine import Engine, Parsed
+from formalisms.parsing.forest import EDGE, NONE, Forest
+from formalisms.parsing.outline import MAX_ROWS, Outline, Sketch, bits_of, is_unshown, matches, spread
+from formalisms.parsing.readings import UNSEEN, Legend
+from formalisms.parsing.string_form import Spell
+from formalisms.rig.backbone import HIDDEN, VOICED
+from formalisms.rig.decay import depth_limit
+from formalisms.rig.grammar import WRIG
+from formalisms.rig.inspection import Detail, inspect
+from formalisms.rig.patterns import PatternIndex
+from formalisms.rig.rules import Draw
+from formalisms.rig.sorts import Domain, Sorts
+from formalisms.rig.substitution import substitute
+
+_NODE, _ITEM, _DEPTH, _VALUES = range(4)
+"""The columns of a ground item."""
+
+
+def _distinct(rows: Ints) -> tuple[Ints, Ints]:
+    """Return the distinct rows, and the place of each row among them."""
+    order = np.lexsort(rows.T)
+    rows = rows[order]
+    is_new = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))[: len(rows)]
+    places = np.empty(len(rows), dtype=np.int64)
+    places[order] = np.cumsum(is_new) - 1
+    return rows[is_new], places
+
+
+class Indexed(Engine):
+    max_length = MAX_LENGTH
+
+    def __init__(self, grammar: WRIG, sorts: Sorts, log_total: float, detail: Detail, spell: Spell) -> None:
+        self.grammar, self.sorts, self.log_total = grammar, sorts, log_total
+        self.inspection, self.deepest = inspect(grammar, sorts, detail), depth_limit(grammar.rules)
+        self.outline = Outline(grammar, sorts, self.inspection, spell)
+        self.vocabulary = self.outline.vocabulary
+        self.patterns = [
+            PatternIndex((number, grammar.rules[number].lhs.indices) for number in numbers)
+            for numbers in self.inspection.rules.values()
+        ]
+        self.matching, self.chances = cache(self._matching), cache(self._chances)
+
+    def forests(self, batch: Batch) -> Iterator[Parsed]:
+        pending = [np.arange(len(batch.starts) - 1)]
+        while pending:
+            sentences = pending.pop()
+            try:
+                parsed = _Grounding(self, Sketch.of(self.outline, batch.only(sentences))).parsed()
+            except TooLargeError as error:
+                if len(sentences) == 1:
+                    error.sentence = int(sentences[0])
+                    raise
+                pending += reversed(np.array_split(sentences, 2))
+            else:
+                yield parsed
+
+    def _matching(self, symbol: int, depth: int, *codes: int) -> list[tuple[int, float]]:
+        """Return the rules that match a ground nonterminal with their log weights, or else its voice."""
+        grammar, ground = (
+            self.grammar,
+            self.sorts.decode(self.grammar, self.outline.signatures[symbol], codes),
+        )
+        numbers = self.patterns[symbol].matches(ground.indices)
+        logs = [log(grammar.rules[n].weight) + depth * log(grammar.rules[n].decay) for n in numbers]
+        log_total = log_sum(logs) if grammar.weights == "relative" else 0.0
+        weighted = [
+            (n, value - log_total) for n, value in zip(numbers, logs, strict=True) if value > -math.inf
+        ]
+        return weighted if numbers else [(VOICED, 0.0)]
+
+    def domain(self, number: int, variable: Term) -> Domain | None:
+        """Return the domain of a rule's variable, unless no grounded position holds it."""
+        rule = self.grammar.rules[number]
+        for symbol in (rule.lhs, *rule.nonterminals):
+            for position, term in enumerate(symbol.indices):
+                if term == variable and (symbol.signature, position) in self.inspection.grounded:
+                    return self.sorts.positions[symbol.signature][position]
+        return None
+
+    def _chances(self, number: int, draw: Draw) -> Callable[[Ints], Floats]:
+        """Return a function from rows of the key's codes and a value's to log-probabilities."""
+        grammar, variables = self.grammar, draw.key.variables
+        sorts = [domain.sort for v in (*variables, draw.variable) if (domain := self.domain(number, v))]
+
+        @cache
+        def distribution(*codes: int) -> Callable[[Index], float]:
+            values = (sort.decode(grammar, code) for sort, code in zip(sorts, codes, strict=False))
+            return grammar.fixed(
+                substitute(dict(zip(variables, values, strict=True)), draw.key)
+            ).log_probability
+
+        def chances(rows: Ints) -> Floats:
+            distinct, places = _distinct(rows)
+            logs = [distribution(*key)(sorts[-1].decode(grammar, code)) for *key, code in distinct.tolist()]
+            return np.array(logs)[places]
+
+        return chances
+
+
+class _Grounding:
+    """A node is a ground item: an item of the outline with a depth and values. Long rules add unnamed nodes."""
+
+    def __init__(self, engine: Indexed, sketch: Sketch) -> None:
+        self.engine, self.sketch, self.outline = engine, sketch, engine.outline
+        self.width = _VALUES + sketch.values[0].shape[1]
+        self.numbers = defaultdict[bytes, int](count().__next__)
+        self.nodes, self.unnamed = [np.zeros((0, self.width), dtype=np.int64)], 0
+        self.edges: list[tuple[Records, Floats, Ints, Ints]] = []
+        """Each with its log weight, its rule in the grammar, and its form."""
+
+    def parsed(self) -> Parsed:
+        sentences, tops = self.sketch.roots
+        roots = np.full(len(self.sketch.batch.starts) - 1, NONE)
+        roots[sentences] = self._number(self.engine.grammar.start, tops, 0 * tops, {})
+        self._add(tops[:0], [], np.zeros(0), HIDDEN)
+        done = 0
+        while done < len(self.nodes):
+            rows, done = np.concatenate(self.nodes[done:]), len(self.nodes)
+            symbols = self.sketch.items[rows[:, _ITEM], 0]
+            for symbol in np.unique(symbols).tolist():
+                self._expand(symbol, rows[symbols == symbol])
+            if sum(len(own[0]) for own in self.edges) > MAX_ROWS:
+                raise TooLargeError(0, f"{MAX_ROWS:,} ways to apply a rule")
+        edges, logs, written, forms = (np.concatenate(column) for column in zip(*self.edges, strict=True))
+        for field in ("head", "left", "right"):
+            edges[field] = np.where(edges[field] < NONE, len(self.numbers) - 2 - edges[field], edges[field])
+        edges["rule"] = np.arange(len(edges))
+        nodes, size = np.concatenate(self.nodes), len(self.numbers) + self.unnamed
+        items, bounds = self.sketch.items[nodes[:, _ITEM]], np.zeros((size, 2), dtype=np.int64)
+        origins = self.sketch.batch.origins[self.sketch.sentences[nodes[:, _ITEM]]]
+        bounds[: len(nodes)] = (items[:, 1:] - origins[:, None]) * (items[:, 1:2] < items[:, 2:])
+        legend = self._legend(
+            edges["head"], np.column_stack([items[:, 0], nodes[:, _VALUES:]]), written, forms
+        )
+        return Parsed(Forest.of(size, edges, logs), roots, bounds, legend, log_total=self.engine.log_total)
+
+    def _legend(self, heads: Ints, labels: Ints, written: Ints, forms: Ints) -> Legend:
+        engine, signatures, tokens = self.engine, self.outline.signatures, self.outline.tokens
+
+        def name(source: int) -> str | None:
+            return (
+                None if written.item(source) == HIDDEN else signatures[labels.item(heads.item(source), 0)][0]
+            )
+
+        def step(source: int) -> Step | None:
+            if (rule := written.item(source)) == HIDDEN:
+                return None
+            symbol, *codes = labels[heads[source]].tolist()
+            ground = engine.sorts.decode(engine.grammar, signatures[symbol], codes)
+            known = (
+                i if (ground.signature, k) in engine.inspection.grounded else ANY
+                for k, i in enumerate(ground.indices)
+            )
+            return Step(ground.with_indices(known), rule if rule >= 0 else None)
+
+        sources = np.where(heads < len(labels), np.arange(len(heads)), UNSEEN)
+        return Legend(
+            sources, written, name, step, lambda source: tokens[f] if (f := forms.item(source)) >= 0 else ""
+        )
+
+    def _number(
+        self, symbol: Nonterminal | Terminal, items: Ints, depths: Ints, bound: dict[Term, Ints]
+    ) -> Ints:
+        """Return the nodes of a symbol under some bindings. Those that are new wait to be expanded."""
+        rows, inspection = np.zeros((len(items), self.width), dtype=np.int64), self.engine.inspection
+        rows[:, _ITEM] = items
+        if isinstance(symbol, Nonterminal):
+            rows[:, _DEPTH] = depths * (symbol.signature in inspection.deep)
+            for k, term in enumerate(symbol.indices):
+                if (symbol.signature, k) in inspection.grounded:
+                    rows[:, _VALUES + k] = bound[term] if term in bound else self.engine.grammar.code(term)
+        known, keys = len(self.numbers), rows.view(f"V{8 * self.width}").ravel().tolist()
+        rows[:, _NODE] = numbers = np.fromiter(map(self.numbers.__getitem__, keys), np.int64, len(keys))
+        if len(self.numbers) > known:
+            # New numbers are given out in order, so each first appears as a new maximum.
+            self.nodes.append(rows[numbers > np.maximum.accumulate(np.append(known - 1, numbers))[:-1]])
+        return numbers
+
+    def _add(
+        self, heads: Ints, children: list[Ints], logs: Floats, written: int, forms: Ints | int = NONE
+    ) -> None:
+        size, zeros = len(heads), np.zeros(len(heads), dtype=np.int64)
+        left, right, *others = *children, *[zeros + NONE] * (2 - len(children))
+        for following in others:
+            pairs = -2 - self.unnamed - np.arange(size)
+            self.unnamed += size
+            self._add(pairs, [left, right], np.zeros(size), HIDDEN)
+            left, right = pairs, following
+        self.edges.append(
+            (columns(EDGE, size, head=heads, left=left, right=right), logs, zeros + written, zeros + forms)
+        )
+
+    def _expand(self, symbol: int, rows: Ints) -> None:
+        outline = self.outline
+        if symbol >= len(outline.signatures):
+            form = outline.terminal_forms[symbol - len(outline.signatures)]
+            return self._add(rows[:, _NODE], [], np.zeros(len(rows)), HIDDEN, form)
+        tests = np.zeros_like(rows[:, _DEPTH:])
+        tested = [0, *(1 + k for k in self.engine.patterns[symbol].tested)]
+        tests[:, tested] = rows[:, _DEPTH:][:, tested]
+        cases, places = _distinct(tests)
+        options = [self.engine.matching(symbol, *case) for case in cases.tolist()]
+        starts = starts_of(list(map(len, options)))
+        numbers, logs = np.array([option for own in options for option in own]).reshape(-1, 2).T
+        owners, chosen = spread(starts[places], starts[places + 1])
+        for number in np.unique(numbers).astype(np.int64).tolist():
+            if number in self.sketch.edges:
+                uses = numbers[chosen] == number
+                self._apply(number, rows[owners[uses]], logs[chosen[uses]])
+            elif number == VOICED and (paradigm := outline.lexicon.paradigms.get(outline.signatures[symbol])):
+                spoken = rows[owners[numbers[chosen] == VOICED]]
+                forms = paradigm.form_of(spoken[:, _VALUES:])
+                fits = outline.text_of_form[forms] == self.sketch.texts[spoken[:, _ITEM]]
+                self._add(spoken[fits, _NODE], [], np.zeros(fits.sum()), VOICED, forms[fits])
+        return None
+
+    def _apply(self, number: int, rows: Ints, logs: Floats) -> None:
+        engine, sketch, rule = self.engine, self.sketch, self.engine.grammar.rules[number]
+        owners, places = matches(sketch.edges[number][:, 0], rows[:, _ITEM])
+        rows, logs, edges, masks = rows[owners], logs[owners], sketch.edges[number][places], sketch.values[0]
+        bound: dict[Term, Ints] = {
+            v: rows[:, _VALUES + rule.lhs.indices.index(v)] for v in rule.lhs.variables
+        }
+        fits = np.ones(len(rows), dtype=np.bool_)
+        for variable, codes in bound.items():
+            if engine.domain(number, variable):
+                fits &= sketch.allowed(masks, number, edges, variable) & bits_of(codes) != 0
+        kept = np.flatnonzero(fits)
+        bound, logs = {variable: codes[kept] for variable, codes in bound.items()}, logs[kept]
+        for draw in rule.draws:
+            if domain := engine.domain(number, draw.variable):
+                owners, codes = self._candidates(number, edges[kept], draw.variable, domain)
+                asked = np.column_stack(
+                    [*(bound[variable][owners] for variable in draw.key.variables), codes]
+                )
+                logs = logs[owners] + engine.chances(number, draw)(asked)
+                owners, codes, logs = (column[logs > -math.inf] for column in (owners, codes, logs))
+                kept, bound = (
+                    kept[owners],
+                    {**{v: own[owners] for v, own in bound.items()}, draw.variable: codes},
+                )
+        depths, items = np.minimum(rows[kept, _DEPTH] + 1, engine.deepest), self.outline.rights[number]
+        children = [self._number(item, edges[kept, k], depths, bound) for k, item in enumerate(items, 1)]
+        self._add(rows[kept, _NODE], children, logs, number)
+
+    def _candidates(self, number: int, edges: Ints, variable: Variable, domain: Domain) -> tuple[Ints, Ints]:
+        """Return each edge with each value that a drawn variable may have there."""
+        masks, shown = self.sketch.values
+        allowed, own = (
+            self.sketch.allowed(masks, number, edges, variable),
+            shown.get(domain.sort, edges[:0, 0]),
+        )
+        firsts = self.sketch.sentences[edges[:, 0]] << 32
+        lows, highs = np.searchsorted(own, firsts), np.searchsorted(own, firsts + (1 << 32))
+        unshown = is_unshown(allowed) > 0
+        if unshown.any():
+            every = self.outline.lexicon.codes(domain)
+            lows[unshown], highs[unshown], own = len(own), len(own) + len(every), np.append(own, every)
+        owners, places = spread(lows, highs)
+        codes = own[places] & 0xFFFFFFFF
+        fits = allowed[owners] & bits_of(codes) != 0
+        return owners[fits], codes[fits]

@@ -1,0 +1,156 @@
+"""Handing sentences to a parser: in batches, on several threads, with the answers in order."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice, pairwise
+from os import PathLike
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from attrs import evolve
+
+from formalisms.cftg.tuples import CLOSE, LEAF, OPEN
+from formalisms.core.arrays import Bools, Ints
+from formalisms.core.errors import WrigError
+from formalisms.core.trees import Tree
+from formalisms.parsing.batches import Batch, TooLargeError
+from formalisms.parsing.engine import Engine
+from wrig.corpus.penn import read_trees
+from wrig.corpus.reading import File, name_of
+from wrig.corpus.sentences import SentenceBlock, read_sentences
+
+Trees = File | Iterable[Tree[str] | str]
+"""A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
+_Result = TypeVar("_Result")
+_FIRST_WORK, _MOST_WORK = 1 << 12, 1 << 20
+"""The sum of the squares of a batch's lengths. Batches start small, so that a short job uses all cores."""
+
+
+class Tally:
+    """What has been met so far."""
+
+    def __init__(self) -> None:
+        self.sentences = self.outside = self.blank = 0
+        self.first_outside = ""
+        self.unknown = Counter[str]()
+
+    def summary(self) -> str | None:
+        if not self.outside:
+            return None
+        verb, words = (
+            "is" if self.outside == 1 else "are",
+            [f"`{w}`" for w, _ in self.unknown.most_common(10)],
+        )
+        text = (
+            f"{self.outside:,} of {self.sentences:,} {verb} outside the language, first {self.first_outside}"
+        )
+        more = f" and {len(self.unknown) - len(words):,} more" * (len(self.unknown) > len(words))
+        blank = f"; blank lines, which are the empty sentence: {self.blank:,}" * bool(self.blank)
+        return text + blank + f"; unknown words: {', '.join(words)}{more}" * bool(words)
+
+
+class Task(NamedTuple):
+    """A batch, and where in a block it starts."""
+
+    engine: Engine
+    batch: Batch
+    block: SentenceBlock
+    first: int
+
+    def note(self, tally: Tally, is_outside: Bools) -> None:
+        batch, block = self.batch, self.block
+        tally.sentences += len(is_outside)
+        if is_outside.any():
+            tally.outside += int(is_outside.sum())
+            tally.blank += int((batch.lengths[is_outside] == 0).sum())
+            tally.first_outside = tally.first_outside or block.place(self.first + int(is_outside.argmax()))
+            ids = block.ids[block.offsets[self.first] :][: len(batch.words)][batch.words < 0]
+            words = map(block.vocabulary.__getitem__, ids.tolist())
+            tally.unknown.update(
+                filter(None, (word[1:] for word in words)) if batch.partners.any() else words
+            )
+
+
+def spelled_trees(trees: Trees, encoding: str | None) -> Iterator[SentenceBlock]:
+    """Yield trees as sentences of brackets and leaves."""
+    name = name_of(trees) if isinstance(trees, str | PathLike) else "<trees>"
+    given = read_trees(trees, encoding) if isinstance(trees, str | PathLike) else trees
+    return (evolve(block, name=f"{name}:tree") for block in read_sentences(map(_spelled, given)))
+
+
+def _spelled(tree: Tree[str] | str) -> list[str]:
+    tokens, pending = [], list[Tree[str] | str | None]([tree])
+    while pending:
+        if isinstance(item := pending.pop(), Tree):
+            tokens.append(OPEN + item.label)
+            pending += [None, *reversed(item.children or ("",))]
+        else:
+            tokens.append(CLOSE if item is None else LEAF + item)
+    return tokens
+
+
+def _partners(block: SentenceBlock) -> Ints:
+    """Sorted by depth, each opening bracket is followed by the one that closes it."""
+    steps = np.array([(token[0] == OPEN) - (token == CLOSE) for token in block.vocabulary], dtype=np.int64)[
+        block.ids
+    ]
+    brackets, partners = np.flatnonzero(steps), np.zeros(len(steps), dtype=np.int64)
+    pairs = brackets[np.argsort((np.cumsum(steps) + (steps < 0))[brackets], kind="stable")]
+    partners[pairs[::2]] = pairs[1::2] - pairs[::2]
+    return partners
+
+
+def tasks(
+    blocks: Iterable[SentenceBlock], engine_of: Callable[[bool], Engine], trees: bool
+) -> Iterator[Task]:
+    known, work, stop = dict[int, list[int]](), _FIRST_WORK, np.zeros(1, dtype=np.bool_)
+    for block in blocks:
+        engine, lengths = engine_of(block.is_text), np.diff(block.offsets)
+        if lengths.max() > engine.max_length:
+            at = int((lengths > engine.max_length).argmax())
+            raise WrigError(
+                f"{block.place(at)}: this has {lengths[at]:,} tokens; the limit is {engine.max_length:,}"
+            )
+        words = _translated(block, known.setdefault(id(engine), []), engine.vocabulary)
+        partners = _partners(block) if trees else np.zeros_like(words)
+        costs, cuts = np.cumsum((lengths + 4) * (8 if trees else lengths + 4)), [0]
+        while cuts[-1] < len(block):
+            cuts.append(int(np.searchsorted(costs, costs[cuts[-1]] + work, "right")))
+            work = min(2 * work, _MOST_WORK)
+        for first, last in pairwise(cuts):
+            offsets = block.offsets[first : last + 1]
+            span = slice(offsets[0], offsets[-1])
+            yield Task(engine, Batch(words[span], offsets - offsets[0], partners[span], stop), block, first)
+
+
+def _translated(block: SentenceBlock, known: list[int], vocabulary: Mapping[str, int]) -> Ints:
+    known += [vocabulary.get(token, -1) for token in block.vocabulary[len(known) :]]
+    if len(known) > 4 * len(block.ids):
+        return np.array([known[k] for k in block.ids.tolist()], dtype=np.int64)
+    return np.array(known, dtype=np.int64)[block.ids]
+
+
+def answered(
+    work: Iterator[Task], ask: Callable[[Task], _Result], threads: int
+) -> Iterator[tuple[Task, _Result]]:
+    """Yield each task with its answer. Kernels run off the main thread, which so stays free to be interrupted."""
+    waiting: deque[tuple[Task, Future[_Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            while True:
+                for task in islice(work, 2 * threads - len(waiting)):
+                    waiting.append((task, pool.submit(ask, task)))
+                if not waiting:
+                    return
+                task, future = waiting[0]
+                try:
+                    result = future.result()
+                except TooLargeError as error:
+                    raise WrigError(f"{task.block.place(task.first + error.sentence)}: {error}") from None
+                waiting.popleft()
+                yield task, result
+        finally:
+            for task, future in waiting:
+                future.cancel()
+                task.batch.stop[0] = True
