@@ -107,8 +107,8 @@ def _score(run: Truth, packed: bytes, clock: _Clock) -> Measures:
     with clock.timing("data"):
         splits = _splits(run.sample, packed)
     with clock.timing("model"):
-        parser = wrig.parser(splits.language)
-        total = _total(wrig.score(parser, splits.test_sentences()), len(splits.test))
+        parser = wrig.parser(splits.language, threads=1)
+        total = _total(parser.score(splits.test_sentences()), len(splits.test))
     return {
         "vocabulary": len(parser.vocabulary),
         "test_log_probability": total,
