@@ -1,0 +1,316 @@
+"""Inside-outside for dense grammars, on `LANES` data of one skeleton at a time.
+
+For each cell and each right side, the products of the parts are first summed over the cell's edges, and only then
+given to the rules. For strings that is O(n³K² + n²K³). A cell keeps its own power of two, so nothing underflows.
+"""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import evolve, frozen
+
+from formalisms.core.arrays import Floats, Ints, starts_of
+from formalisms.core.compiler import helper, kernel
+from formalisms.learn import lanes
+from formalisms.learn.forms import Dense
+from formalisms.learn.lanes import (
+    LANES,
+    exponent,
+    larger,
+    load,
+    masked,
+    plus,
+    power,
+    spread,
+    store,
+    times,
+)
+from formalisms.learn.plans import Plans
+from formalisms.learn.samples import Sample
+
+_NOTHING = -1e9
+"""The exponent of a cell of zeros."""
+_MOST_SHARES = 32
+_SHARE_EDGES = 2_000
+"""The work is cut into shares of at least this many edges. They depend on the data alone, so sums do too."""
+
+
+class _Rules(NamedTuple):
+    """The rules of positive weight, grouped by shape, then by whether they are for a root, then by right side."""
+
+    lexical: Floats
+    shapes: int
+    ternary: bool
+    side_start: Ints
+    sides: Ints
+    rule_start: Ints
+    left: Ints
+    weight: Floats
+
+
+class _Chart(NamedTuple):
+    inside: Floats
+    outside: Floats
+    scale: Floats
+    factors: Floats
+    """For each edge of the current cell, what brings the product of its parts to the cell's scale."""
+
+
+class Rows(NamedTuple):
+    """A row for each batch, and a column for each lane. A spare lane repeats an item, and counts it 0 times."""
+
+    skeleton: Ints
+    offsets: Ints
+    counts: Floats
+
+
+@helper
+def _add(array: Floats, at: int, vector: Any) -> None:
+    store(array, at, plus(load(array, at), vector))
+
+
+@helper
+def _edge_scale(plans: Plans, rules: _Rules, chart: _Chart, edge: int) -> Any:
+    scale = plus(load(chart.scale, plans.edges[edge, 0]), load(chart.scale, plans.edges[edge, 1]))
+    return plus(scale, load(chart.scale, plans.edges[edge, 2])) if rules.ternary else scale
+
+
+@helper
+def _product(plans: Plans, rules: _Rules, chart: _Chart, side: int, low: int, high: int, first: int) -> Any:
+    """Return the sum over some edges of the product of a right side's parts."""
+    width, total = rules.lexical.shape[1], spread(0.0)
+    b, c, d = rules.sides[np.uint64(side), 0], rules.sides[np.uint64(side), 1], rules.sides[np.uint64(side), 2]
+    for edge in range(np.uint64(low), np.uint64(high)):
+        term = times(load(chart.factors, np.int64(edge) - first), load(chart.inside, plans.edges[edge, 0] * width + b))
+        if rules.ternary:
+            term = times(term, load(chart.inside, plans.edges[edge, 2] * width + d))
+        total = plus(total, times(term, load(chart.inside, plans.edges[edge, 1] * width + c)))
+    return total
+
+
+@helper
+def _set_factors(plans: Plans, rules: _Rules, chart: _Chart, slot: int, scale: Any) -> None:
+    first = plans.edge_start[slot]
+    for edge in range(first, plans.edge_start[slot + rules.shapes]):
+        store(chart.factors, edge - first, power(_edge_scale(plans, rules, chart, edge), scale))
+
+
+@helper
+def _inside(plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, row: int) -> None:
+    width, base, size = rules.lexical.shape[1], plans.first[rows.skeleton[row]], plans.size[rows.skeleton[row]]
+    for cell in range(size):
+        at, slot, scale = cell * width, (base + cell) * rules.shapes, spread(0.0)
+        for a in range(at, at + width):
+            store(chart.inside, a, scale)
+            store(chart.outside, a, scale)
+        place = plans.place[base + cell]
+        if place >= 0:
+            for lane in range(LANES):
+                atom = np.uint64(ids[rows.offsets[row, lane] + place])
+                for a in range(width):
+                    chart.inside[np.uint64((at + a) * LANES + lane)] = rules.lexical[atom, np.uint64(a)]
+        else:
+            first, scale = plans.edge_start[slot], spread(_NOTHING)
+            for edge in range(first, plans.edge_start[slot + rules.shapes]):
+                scale = larger(scale, _edge_scale(plans, rules, chart, edge))
+            _set_factors(plans, rules, chart, slot, scale)
+            for shape in range(rules.shapes):
+                low, high = plans.edge_start[slot + shape], plans.edge_start[slot + shape + 1]
+                group = 2 * shape + (cell == size - 1)
+                for side in range(rules.side_start[group], rules.side_start[group + (low < high)]):
+                    total = _product(plans, rules, chart, side, low, high, first)
+                    for rule in range(np.uint64(rules.rule_start[side]), np.uint64(rules.rule_start[side + 1])):
+                        _add(chart.inside, at + rules.left[rule], times(spread(rules.weight[rule]), total))
+        peak = spread(0.0)
+        for a in range(at, at + width):
+            peak = larger(peak, load(chart.inside, a))
+        shift = larger(exponent(peak, spread(0.0)), spread(-900.0))
+        factor = power(spread(0.0), shift)
+        for a in range(at, at + width):
+            store(chart.inside, a, times(load(chart.inside, a), factor))
+        store(chart.scale, cell, plus(masked(plus(plus(scale, shift), spread(-_NOTHING)), peak), spread(_NOTHING)))
+
+
+@helper
+def _hand_down(
+    plans: Plans, rules: _Rules, chart: _Chart, side: int, low: int, high: int, first: int, above: Any
+) -> None:
+    """Give the parts of a right side their outside values."""
+    width = rules.lexical.shape[1]
+    b, c, d = rules.sides[np.uint64(side), 0], rules.sides[np.uint64(side), 1], rules.sides[np.uint64(side), 2]
+    for edge in range(np.uint64(low), np.uint64(high)):
+        x, y = plans.edges[edge, 0] * width + b, plans.edges[edge, 1] * width + c
+        share = times(above, load(chart.factors, np.int64(edge) - first))
+        left, right = load(chart.inside, x), load(chart.inside, y)
+        if rules.ternary:
+            z = plans.edges[edge, 2] * width + d
+            _add(chart.outside, z, times(share, times(left, right)))
+            share = times(share, load(chart.inside, z))
+        _add(chart.outside, x, times(share, right))
+        _add(chart.outside, y, times(share, left))
+
+
+@helper
+def _outside(
+    plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, row: int, atoms: Floats, uses: Floats
+) -> None:
+    width, base, size = rules.lexical.shape[1], plans.first[rows.skeleton[row]], plans.size[rows.skeleton[row]]
+    for cell in range(size - 1, -1, -1):
+        at, slot = cell * width, (base + cell) * rules.shapes
+        # Where the inside value is zero the outside value is never needed, and may have overflowed.
+        for a in range(at, at + width):
+            store(chart.outside, a, masked(load(chart.outside, a), load(chart.inside, a)))
+        place = plans.place[base + cell]
+        if place >= 0:
+            for lane in range(LANES):
+                atom = np.uint64(ids[rows.offsets[row, lane] + place])
+                for a in range(width):
+                    k = np.uint64((at + a) * LANES + lane)
+                    atoms[atom, np.uint64(a)] += chart.inside[k] * chart.outside[k]
+            continue
+        first = plans.edge_start[slot]
+        _set_factors(plans, rules, chart, slot, load(chart.scale, cell))
+        for shape in range(rules.shapes):
+            low, high = plans.edge_start[slot + shape], plans.edge_start[slot + shape + 1]
+            group = 2 * shape + (cell == size - 1)
+            for side in range(rules.side_start[group], rules.side_start[group + (low < high)]):
+                total, above = _product(plans, rules, chart, side, low, high, first), spread(0.0)
+                for rule in range(np.uint64(rules.rule_start[side]), np.uint64(rules.rule_start[side + 1])):
+                    outside = load(chart.outside, at + rules.left[rule])
+                    _add(uses, rule, times(outside, total))
+                    above = plus(above, times(spread(rules.weight[rule]), outside))
+                _hand_down(plans, rules, chart, side, low, high, first, above)
+
+
+@kernel
+def _run(
+    plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, logs: Floats, atoms: Floats, uses: Floats
+) -> None:
+    """Give each lane its log weight. If `atoms` has room, add the atoms' counts, and the rules' over their weights."""
+    for row in range(len(rows.skeleton)):
+        _inside(plans, rules, chart, ids, rows, row)
+        root = plans.size[rows.skeleton[row]] - 1
+        for lane in range(LANES):
+            at = root * rules.lexical.shape[1] * LANES + lane
+            logs[row, lane] = math.log(chart.inside[at]) + chart.scale[root * LANES + lane] * math.log(2.0)
+            chart.outside[at] = rows.counts[row, lane] / chart.inside[at]
+        if len(atoms):
+            _outside(plans, rules, chart, ids, rows, row, atoms, uses)
+
+
+def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
+    """Return the rules for the kernel, and the place of each in the flattened `branching`."""
+    size, arity, shapes = grammar.size, grammar.form.arity, len(grammar.branching)
+    live = grammar.branching.reshape(shapes, size, -1).transpose(0, 2, 1) > 0
+    wanted = np.zeros((2, 1, size), dtype=np.bool_)
+    wanted[0, 0, np.concatenate(np.unravel_index(np.flatnonzero(live.any(axis=(0, 2))), (size,) * arity))] = True
+    wanted[1, 0, 0] = True
+    key, left = np.divmod(np.flatnonzero(live[:, None] & wanted), size)
+    firsts = np.flatnonzero(np.diff(key, prepend=-1))
+    group, side = np.divmod(key, size**arity)
+    sides = np.zeros((len(firsts), 3), dtype=np.int64)
+    sides[:, :arity] = np.transpose(np.unravel_index(side[firsts], (size,) * arity))
+    flat = (group // 2 * size + left) * size**arity + side
+    side_start = starts_of(np.bincount(group[firsts], minlength=2 * shapes))
+    lexical, weights = np.ascontiguousarray(grammar.lexical), grammar.branching.ravel()[flat]
+    return _Rules(lexical, shapes, arity == 3, side_start, sides, np.append(firsts, len(key)), left, weights), flat
+
+
+@frozen(eq=False)
+class Pass:
+    """What one pass over some data found."""
+
+    counts: Dense
+    log_weights: Floats
+    """For each lane of each batch."""
+    log_likelihood: float
+    """Of the data that have a parse."""
+    unparsed: float
+
+
+@frozen(eq=False)
+class Batches:
+    plans: Plans
+    ids: Ints
+    rows: Rows
+    items: Ints
+    """The item in each lane."""
+    threads: int
+
+    @classmethod
+    def of(cls, sample: Sample, threads: int = 1) -> "Batches":
+        return cls.laid_out(*sample.layout, sample.ids, sample.starts, sample.counts, threads)
+
+    @classmethod
+    def laid_out(
+        cls, plans: Plans, skeletons: Ints, ids: Ints, starts: Ints, counts: Floats, threads: int = 1
+    ) -> "Batches":
+        """Batch the items that have a count."""
+        order = np.flatnonzero(counts)
+        order = order[np.argsort(skeletons[order], kind="stable")]
+        kinds = skeletons[order]
+        lane = (np.arange(len(order)) - np.searchsorted(kinds, kinds)) % LANES
+        row = np.cumsum(lane == 0) - 1
+        items, weights = np.repeat(order[lane == 0, None], LANES, axis=1), np.zeros(((lane == 0).sum(), LANES))
+        items[row, lane], weights[row, lane] = order, counts[order]
+        return cls(plans, ids, Rows(kinds[lane == 0], starts[items], weights), items, threads)
+
+    def dealt(self, hands: int) -> list["Batches"]:
+        """Deal the batches out in turn."""
+        return [
+            evolve(self, rows=Rows(*(part[k::hands].copy() for part in self.rows)), items=self.items[k::hands])
+            for k in range(hands)
+        ]
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.rows.counts.sum())
+
+    @cached_property
+    def _cell_start(self) -> Ints:
+        return self.plans.edge_start[:: (len(self.plans.edge_start) - 1) // len(self.plans.place)]
+
+    @cached_property
+    def widest(self) -> int:
+        """The most edges that a cell has."""
+        return int(np.diff(self._cell_start).max())
+
+    @cached_property
+    def work(self) -> Ints:
+        """How many edges there are before each batch."""
+        plans, kinds = self.plans, self.rows.skeleton
+        cell_start = self._cell_start
+        return starts_of(cell_start[plans.first[kinds] + plans.size[kinds]] - cell_start[plans.first[kinds]] + 1)
+
+    @cached_property
+    def shares(self) -> list[slice]:
+        marks = np.linspace(0, self.work[-1], min(self.work[-1] // _SHARE_EDGES, _MOST_SHARES) + 2)
+        cuts = np.unique(np.searchsorted(self.work, marks)).tolist()
+        return list(map(slice, cuts, cuts[1:]))
+
+    def run(self, grammar: Dense, count: bool = True) -> Pass:
+        """Return each datum's weight and, unless told not to count, the expected count of each rule."""
+        (rules, flat), plans = _rules(grammar), self.plans
+        logs = np.zeros(self.rows.counts.shape)
+
+        def run_share(share: slice) -> tuple[Floats, Floats]:
+            rows = Rows(self.rows.skeleton[share], self.rows.offsets[share], self.rows.counts[share])
+            cells = int(plans.size[rows.skeleton].max())
+            chart = _Chart(*map(lanes.vectors, (cells * grammar.size, cells * grammar.size, cells, self.widest)))
+            atoms, uses = np.zeros((len(rules.lexical) * count, grammar.size)), lanes.vectors(len(flat) * count)
+            _run(plans, rules, chart, self.ids, rows, logs[share], atoms, uses)
+            return atoms, uses.reshape(-1, LANES).sum(axis=1)
+
+        lexical, uses = np.zeros(grammar.lexical.shape), np.zeros(len(flat))
+        with ThreadPoolExecutor(self.threads) as pool:
+            for atoms, more in (pool.map if min(self.threads, len(self.shares)) > 1 else map)(run_share, self.shares):
+                if count:
+                    lexical += atoms
+                    uses += more
+        branching = np.bincount(flat, uses * rules.weight, grammar.branching.size).astype(float, copy=False)
+        counts = evolve(grammar, lexical=lexical, branching=branching.reshape(grammar.branching.shape))
+        parsed, weights = logs > -np.inf, self.rows.counts
+        return Pass(counts, logs, float((logs[parsed] * weights[parsed]).sum()), float(weights[~parsed].sum()))

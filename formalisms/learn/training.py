@@ -1,0 +1,114 @@
+"""Fitting a dense grammar of a given size to data. Grammars are passed as rule counts."""
+
+from collections.abc import Callable
+
+import numpy as np
+from attrs import evolve
+from scipy.special import digamma
+
+from formalisms.core.arrays import Floats
+from formalisms.learn.em import converged
+from formalisms.learn.forms import Dense
+from formalisms.learn.inside_outside import Batches
+from formalisms.learn.samples import Sample
+
+Progress = Callable[[int], object]
+"""Is told how many data each step has gone through."""
+
+_PRIOR = 0.2
+"""Each atom is counted this much more often, shared among the nonterminals, so that any atom has a parse."""
+_DEAD = 0.01
+"""A rule that the whole data use less often than this is dropped."""
+_MOST_HANDS, _HAND_ROWS, _MOST_COPIES = 50, 60, 200
+_RULE_RATE, _ATOM_RATE, _MOMENTUM = 0.6, 0.2, 0.85
+_STEADY = 20.0
+"""Counts much below this are too noisy for momentum."""
+_SHARPENING_STEPS = 4
+
+
+class Trainer:
+    def __init__(
+        self, sample: Sample, counts: Floats, random: np.random.Generator, threads: int, progress: Progress
+    ) -> None:
+        """Train on the part of a sample that has these counts."""
+        self.sample, self.progress = sample, progress
+        plans, skeletons = sample.layout
+        self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
+        self.distinct = int(np.count_nonzero(counts))
+        self.hands = list[Batches]()
+        if (hands := min(len(self.batches.items) // _HAND_ROWS, _MOST_HANDS)) >= 4:
+            # A frequent item is cut into copies, so that each hand has its share of it.
+            copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
+            items = random.permutation(np.repeat(np.arange(len(counts)), copies))
+            shuffled = skeletons[items], sample.ids, sample.starts[items], counts[items] / copies[items]
+            dealt = Batches.laid_out(plans, *shuffled, threads).dealt(hands)
+            self.hands = [dealt[k] for k in random.permutation(hands)]
+
+    def smoothed(self, counts: Dense) -> Dense:
+        """Return the proper grammar of some counts."""
+        prior = np.zeros((max(counts.form.ranks) + 1, counts.size))
+        prior[counts.ranks, np.arange(counts.size)] = counts.lexical.sum(axis=0)
+        prior *= _PRIOR / np.maximum(prior.sum(axis=1, keepdims=True), 1e-300)
+        return evolve(counts, lexical=counts.lexical + prior[self.sample.ranks]).normalised()
+
+    def counted(self, grammar: Dense, batches: Batches | None = None) -> Dense:
+        self.progress(round((batches or self.batches).total))
+        return (batches or self.batches).run(grammar).counts
+
+    def converged(self, counts: Dense, looseness: float = 1.0) -> Dense:
+        def step(flat: Floats) -> tuple[Floats, float]:
+            found = self.batches.run(self.smoothed(counts.holding(flat)))
+            self.progress(round(self.batches.total))
+            return _pruned(found.counts).flat(), found.log_likelihood
+
+        return counts.holding(converged(step, counts.flat(), looseness * max(1e-4 * self.distinct, 0.01)))
+
+    def roughly(self, counts: Dense, passes: int) -> Dense:
+        """Come near an optimum in a few passes, by stepwise EM (Liang and Klein 2009) with momentum.
+
+        Few data are not worth dealing out, and are simply converged.
+        """
+        if not self.hands:
+            return self.converged(counts, 10)
+        now = before = counts
+        for _ in range(passes):
+            total = counts.map(np.zeros_like)
+            for hand in self.hands:
+                # The last pass's counts keep alive what is too rare for one hand.
+                seen = self.counted(self.smoothed(now.map(lambda new, old: new + 0.03 * old, counts)), hand)
+                total, scale = total.map(np.add, seen), len(self.hands)
+                lexical = now.lexical + _ATOM_RATE * (scale * seen.lexical - now.lexical)
+                branching = now.branching + _RULE_RATE * (scale * seen.branching - now.branching)
+                push = ((branching + _STEADY) / (before.branching + _STEADY)) ** _MOMENTUM
+                before = evolve(now, branching=branching)
+                now = evolve(now, lexical=lexical, branching=branching * push)
+            counts = _pruned(total)
+            now = evolve(now, branching=now.branching * (counts.branching > 0))
+        return counts
+
+    def sharpened(self, counts: Dense) -> Dense:
+        """Return the counts without the rules that the data do not need.
+
+        Variational Bayes under a sparse prior takes about a half off each count, so a rare rule lives on only if
+        nothing else can do its work.
+        """
+        sharp = counts
+        for _ in range(_SHARPENING_STEPS):
+            weights = sharp.map(lambda n: np.where(n > 0, np.exp(digamma(n + 0.05)), 0))
+            sharp = self.counted(weights.normalised())
+        found = self.batches.run(sharp.map(lambda n: n * (n > _DEAD)).normalised())
+        return counts if found.unparsed else found.counts
+
+    def backed_off(self, counts: Dense) -> Dense:
+        """Return the proper grammar, with room for atoms that a nonterminal was not seen to yield.
+
+        As in Good-Turing estimation, they get the count of those that it yields once. A closed class gets none.
+        """
+        unseen = (self.sample.ranks[:, None] == counts.ranks) & (counts.lexical == 0)
+        once = ((counts.lexical > 0) & (counts.lexical < 1.5)).sum(axis=0)
+        room = np.where(once > 2, np.minimum(once / np.maximum(unseen.sum(axis=0), 1), 0.5), 0)
+        return evolve(counts, lexical=counts.lexical + unseen * room).normalised()
+
+
+def _pruned(counts: Dense) -> Dense:
+    return evolve(counts, branching=counts.branching * (counts.branching > _DEAD))
