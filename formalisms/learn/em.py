@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from formalisms.core.arrays import Floats
+from formalisms.core.arrays import Floats, Ints, sum_by
 from formalisms.core.errors import WrigError
 
 Step = Callable[[Floats], tuple[Floats, float]]
@@ -35,10 +35,17 @@ def converged(step: Step, counts: Floats, tolerance: float) -> Floats:
     raise WrigError(f"EM has not converged after {3 * _MOST_ROUNDS:,} steps; give a number of steps with `--em`")
 
 
-def iterated(step: Step, counts: Floats, steps: int | None, tolerance: float) -> Floats:
-    """Take so many plain steps or, given None, converge."""
+def reestimated(expect: Step, lefts: Ints, weights: Floats, steps: int | None, tolerance: float) -> Floats:
+    """Return each rule's probability after so many plain steps or, given None, at convergence.
+
+    `expect` is given probabilities. The rules of a nonterminal that the data never use get none.
+    """
+
+    def normalised(counts: Floats) -> Floats:
+        return np.asarray(counts / np.maximum(sum_by(lefts, counts, 0), 1e-300)[lefts])
+
     if steps is None:
-        return converged(step, counts, tolerance)
+        return normalised(converged(lambda counts: expect(normalised(counts)), weights, tolerance))
     for _ in range(steps):
-        counts = step(counts)[0]
-    return counts
+        weights = normalised(expect(weights)[0])
+    return weights

@@ -103,14 +103,22 @@ class Exemplars:
             tables.append(self._table(places.where(anchored), rows, size ** len(parts)))
         return tables
 
-    def branching(self, shape: int, left: int) -> Floats:
-        """Return the weights of a nonterminal's rules of one shape, by their parts."""
-        sample, arity = self.sample, self.sample.form.arity
-        means = np.array([1.0 if a is None else sample.frequencies[a] / sample.total for a in self.anchors])
-        weights = self._expected(self._compounds[shape], self.anchors[left]).reshape((len(means),) * arity)
-        return np.asarray(weights / math.prod(np.ix_(*[means] * arity)))
+    @cached_property
+    def _means(self) -> Floats:
+        """Each anchor's expected count."""
+        return np.array([1.0 if a is None else self.sample.frequencies[a] / self.sample.total for a in self.anchors])
+
+    def _weights(self, counts: sparse.csc_array, parts: Ints) -> Floats:
+        """Return, by left side, the weights of the rules for some compounds, given a row for each part."""
+        return np.array([self._expected(counts, a) for a in self.anchors]) / self._means[parts].prod(axis=0)
+
+    def compound_weights(self, shape: int, parts: tuple[int, ...]) -> Floats:
+        """Return the weight with which each nonterminal has these parts."""
+        row = int(np.ravel_multi_index(parts, (len(self.anchors),) * len(parts)))
+        return self._weights(self._compounds[shape][[row]], np.array(parts)[:, None])[:, 0]
 
     def bottom_up_weights(self) -> Dense:
-        shapes, lefts = range(len(self.sample.form.shapes)), range(len(self.anchors))
-        branching = np.array([[self.branching(shape, left) for left in lefts] for shape in shapes])
-        return Dense(self.sample.form, self.ranks, self.lexical, branching)
+        form, size = self.sample.form, len(self.anchors)
+        parts = np.indices((size,) * form.arity).reshape(form.arity, -1)
+        branching = np.array([self._weights(counts, parts) for counts in self._compounds])
+        return Dense(form, self.ranks, self.lexical, branching.reshape(-1, *[size] * (form.arity + 1)))

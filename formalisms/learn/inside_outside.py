@@ -39,16 +39,21 @@ _SHARE_EDGES = 2_000
 
 
 class _Rules(NamedTuple):
-    """The rules of positive weight, grouped by shape, then by whether they are for a root, then by right side."""
+    """The rules of positive weight, grouped by shape, then by whether they are for a root, then by *trio*.
+
+    A trio is three right sides that differ in their last part alone. Taking them together saves most of the index
+    arithmetic. It has a row for each left side, with a weight for each of the three.
+    """
 
     lexical: Floats
     shapes: int
     ternary: bool
-    side_start: Ints
-    sides: Ints
-    rule_start: Ints
+    trio_start: Ints
+    trios: Ints
+    """The first part, the middle one if there are three, and the three last parts."""
+    row_start: Ints
     left: Ints
-    weight: Floats
+    weights: Floats
 
 
 class _Chart(NamedTuple):
@@ -74,21 +79,28 @@ def _add(array: Floats, at: int, vector: Any) -> None:
 
 @helper
 def _edge_scale(plans: Plans, rules: _Rules, chart: _Chart, edge: int) -> Any:
-    scale = plus(load(chart.scale, plans.edges[edge, 0]), load(chart.scale, plans.edges[edge, 1]))
-    return plus(scale, load(chart.scale, plans.edges[edge, 2])) if rules.ternary else scale
+    scale = plus(load(chart.scale, plans.edges[edge, 0]), load(chart.scale, plans.edges[edge, 2]))
+    return plus(scale, load(chart.scale, plans.edges[edge, 1])) if rules.ternary else scale
 
 
 @helper
-def _product(plans: Plans, rules: _Rules, chart: _Chart, side: int, low: int, high: int, first: int) -> Any:
-    """Return the sum over some edges of the product of a right side's parts."""
-    width, total = rules.lexical.shape[1], spread(0.0)
-    b, c, d = rules.sides[np.uint64(side), 0], rules.sides[np.uint64(side), 1], rules.sides[np.uint64(side), 2]
+def _gather(plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low: int, high: int, first: int) -> None:
+    """Add to a cell's inside values what a trio's rules make of some of its edges."""
+    width, inside = rules.lexical.shape[1], chart.inside
+    b, middle = rules.trios[trio, 0], rules.trios[trio, 1]
+    c0, c1, c2 = rules.trios[trio, 2], rules.trios[trio, 3], rules.trios[trio, 4]
+    t0 = t1 = t2 = spread(0.0)
     for edge in range(np.uint64(low), np.uint64(high)):
-        term = times(load(chart.factors, np.int64(edge) - first), load(chart.inside, plans.edges[edge, 0] * width + b))
+        lead = times(load(chart.factors, np.int64(edge) - first), load(inside, plans.edges[edge, 0] * width + b))
         if rules.ternary:
-            term = times(term, load(chart.inside, plans.edges[edge, 2] * width + d))
-        total = plus(total, times(term, load(chart.inside, plans.edges[edge, 1] * width + c)))
-    return total
+            lead = times(lead, load(inside, plans.edges[edge, 1] * width + middle))
+        last = plans.edges[edge, 2] * width
+        t0 = plus(t0, times(lead, load(inside, last + c0)))
+        t1 = plus(t1, times(lead, load(inside, last + c1)))
+        t2 = plus(t2, times(lead, load(inside, last + c2)))
+    for row in range(np.uint64(rules.row_start[trio]), np.uint64(rules.row_start[trio + np.uint64(1)])):
+        w0, w1, w2 = spread(rules.weights[row, 0]), spread(rules.weights[row, 1]), spread(rules.weights[row, 2])
+        _add(inside, at + rules.left[row], plus(plus(times(w0, t0), times(w1, t1)), times(w2, t2)))
 
 
 @helper
@@ -120,10 +132,8 @@ def _inside(plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, r
             for shape in range(rules.shapes):
                 low, high = plans.edge_start[slot + shape], plans.edge_start[slot + shape + 1]
                 group = 2 * shape + (cell == size - 1)
-                for side in range(rules.side_start[group], rules.side_start[group + (low < high)]):
-                    total = _product(plans, rules, chart, side, low, high, first)
-                    for rule in range(np.uint64(rules.rule_start[side]), np.uint64(rules.rule_start[side + 1])):
-                        _add(chart.inside, at + rules.left[rule], times(spread(rules.weight[rule]), total))
+                for trio in range(rules.trio_start[group], rules.trio_start[group + (low < high)]):
+                    _gather(plans, rules, chart, np.uint64(trio), at, low, high, first)
         peak = spread(0.0)
         for a in range(at, at + width):
             peak = larger(peak, load(chart.inside, a))
@@ -135,22 +145,39 @@ def _inside(plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, r
 
 
 @helper
-def _hand_down(
-    plans: Plans, rules: _Rules, chart: _Chart, side: int, low: int, high: int, first: int, above: Any
+def _scatter(
+    plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low: int, high: int, first: int, uses: Floats
 ) -> None:
-    """Give the parts of a right side their outside values."""
-    width = rules.lexical.shape[1]
-    b, c, d = rules.sides[np.uint64(side), 0], rules.sides[np.uint64(side), 1], rules.sides[np.uint64(side), 2]
+    """The reverse of `_gather`: hand a cell's outside values down to its parts, and count the rules."""
+    width, inside, outside = rules.lexical.shape[1], chart.inside, chart.outside
+    b, middle = rules.trios[trio, 0], rules.trios[trio, 1]
+    c0, c1, c2 = rules.trios[trio, 2], rules.trios[trio, 3], rules.trios[trio, 4]
+    begin, end = np.uint64(rules.row_start[trio]), np.uint64(rules.row_start[trio + np.uint64(1)])
+    t0 = t1 = t2 = o0 = o1 = o2 = spread(0.0)
+    for row in range(begin, end):
+        above = load(outside, at + rules.left[row])
+        o0 = plus(o0, times(above, spread(rules.weights[row, 0])))
+        o1 = plus(o1, times(above, spread(rules.weights[row, 1])))
+        o2 = plus(o2, times(above, spread(rules.weights[row, 2])))
     for edge in range(np.uint64(low), np.uint64(high)):
-        x, y = plans.edges[edge, 0] * width + b, plans.edges[edge, 1] * width + c
-        share = times(above, load(chart.factors, np.int64(edge) - first))
-        left, right = load(chart.inside, x), load(chart.inside, y)
+        x, last = plans.edges[edge, 0] * width + b, plans.edges[edge, 2] * width
+        z0, z1, z2 = load(inside, last + c0), load(inside, last + c1), load(inside, last + c2)
+        factor, back = load(chart.factors, np.int64(edge) - first), plus(plus(times(o0, z0), times(o1, z1)), times(o2, z2))
         if rules.ternary:
-            z = plans.edges[edge, 2] * width + d
-            _add(chart.outside, z, times(share, times(left, right)))
-            share = times(share, load(chart.inside, z))
-        _add(chart.outside, x, times(share, right))
-        _add(chart.outside, y, times(share, left))
+            y = plans.edges[edge, 1] * width + middle
+            _add(outside, y, times(times(factor, back), load(inside, x)))
+            factor = times(factor, load(inside, y))
+        lead = times(factor, load(inside, x))
+        _add(outside, x, times(factor, back))
+        _add(outside, last + c0, times(lead, o0))
+        _add(outside, last + c1, times(lead, o1))
+        _add(outside, last + c2, times(lead, o2))
+        t0, t1, t2 = plus(t0, times(lead, z0)), plus(t1, times(lead, z1)), plus(t2, times(lead, z2))
+    for row in range(begin, end):
+        above = load(outside, at + rules.left[row])
+        _add(uses, 3 * np.int64(row), times(above, t0))
+        _add(uses, 3 * np.int64(row) + 1, times(above, t1))
+        _add(uses, 3 * np.int64(row) + 2, times(above, t2))
 
 
 @helper
@@ -176,13 +203,8 @@ def _outside(
         for shape in range(rules.shapes):
             low, high = plans.edge_start[slot + shape], plans.edge_start[slot + shape + 1]
             group = 2 * shape + (cell == size - 1)
-            for side in range(rules.side_start[group], rules.side_start[group + (low < high)]):
-                total, above = _product(plans, rules, chart, side, low, high, first), spread(0.0)
-                for rule in range(np.uint64(rules.rule_start[side]), np.uint64(rules.rule_start[side + 1])):
-                    outside = load(chart.outside, at + rules.left[rule])
-                    _add(uses, rule, times(outside, total))
-                    above = plus(above, times(spread(rules.weight[rule]), outside))
-                _hand_down(plans, rules, chart, side, low, high, first, above)
+            for trio in range(rules.trio_start[group], rules.trio_start[group + (low < high)]):
+                _scatter(plans, rules, chart, np.uint64(trio), at, low, high, first, uses)
 
 
 @kernel
@@ -209,14 +231,20 @@ def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
     wanted[0, 0, np.concatenate(np.unravel_index(np.flatnonzero(live.any(axis=(0, 2))), (size,) * arity))] = True
     wanted[1, 0, 0] = True
     key, left = np.divmod(np.flatnonzero(live[:, None] & wanted), size)
-    firsts = np.flatnonzero(np.diff(key, prepend=-1))
-    group, side = np.divmod(key, size**arity)
-    sides = np.zeros((len(firsts), 3), dtype=np.int64)
-    sides[:, :arity] = np.transpose(np.unravel_index(side[firsts], (size,) * arity))
-    flat = (group // 2 * size + left) * size**arity + side
-    side_start = starts_of(np.bincount(group[firsts], minlength=2 * shapes))
-    lexical, weights = np.ascontiguousarray(grammar.lexical), grammar.branching.ravel()[flat]
-    return _Rules(lexical, shapes, arity == 3, side_start, sides, np.append(firsts, len(key)), left, weights), flat
+    sides, side = np.unique(key, return_inverse=True)
+    stems, last = np.divmod(sides, size)
+    column = (np.arange(len(sides)) - np.searchsorted(stems, stems)) % 3
+    trio, (group, stem) = np.cumsum(column == 0) - 1, np.divmod(stems[column == 0], size ** (arity - 1))
+    trios = np.zeros((len(stem), 5), dtype=np.int64)
+    trios[:, : arity - 1] = np.transpose(np.unravel_index(stem, (size,) * (arity - 1)))
+    trios[trio, 2 + column] = last
+    rows, row = np.unique(trio[side] * size + left, return_inverse=True)
+    flat, weights = np.zeros((len(rows), 3), dtype=np.int64), np.zeros((len(rows), 3))
+    places = (key // size**arity // 2 * size + left) * size**arity + key % size**arity
+    flat[row, column[side]], weights[row, column[side]] = places, grammar.branching.ravel()[places]
+    trio_start = starts_of(np.bincount(group, minlength=2 * shapes))
+    row_start, lexical = starts_of(np.bincount(rows // size)), np.ascontiguousarray(grammar.lexical)
+    return _Rules(lexical, shapes, arity == 3, trio_start, trios, row_start, rows % size, weights), flat.ravel()
 
 
 @frozen(eq=False)
@@ -310,7 +338,7 @@ class Batches:
                 if count:
                     lexical += atoms
                     uses += more
-        branching = np.bincount(flat, uses * rules.weight, grammar.branching.size).astype(float, copy=False)
+        branching = np.bincount(flat, uses * rules.weights.ravel(), grammar.branching.size).astype(float, copy=False)
         counts = evolve(grammar, lexical=lexical, branching=branching.reshape(grammar.branching.shape))
         parsed, weights = logs > -np.inf, self.rows.counts
         return Pass(counts, logs, float((logs[parsed] * weights[parsed]).sum()), float(weights[~parsed].sum()))

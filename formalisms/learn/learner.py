@@ -32,12 +32,16 @@ class Estimate:
     """It is proper."""
     anchors: Sequence[int | None]
     """For each nonterminal, the atom that signals it best, if it has one."""
+    notes: Sequence[str] = ()
 
-    def names(self, atoms: Sequence[Atom]) -> list[str]:
-        namer, names = Namer(["S"]), ["S"]
-        for k, (rank, anchor) in list(enumerate(zip(self.grammar.ranks, self.anchors, strict=True)))[1:]:
-            names.append(namer.fresh("NF"[rank > 0] + (str(k) if anchor is None else f"_{shown(atoms[anchor][0])}")))
-        return names
+
+def names_after(anchors: Sequence[int | None], ranks: Ints, atoms: Sequence[Atom]) -> list[str]:
+    """Return `S`, and then `N_word` for rank 0 and `F_label` for rank 2, or a number where there is no anchor."""
+    namer, names = Namer(["S"]), ["S"]
+    for k, anchor in list(enumerate(anchors))[1:]:
+        ending = str(k) if anchor is None else f"_{shown(atoms[anchor][0])}"
+        names.append(namer.fresh(("F" if ranks[k] else "N") + ending))
+    return names
 
 
 def corners(neighbours: Neighbours, most: int) -> tuple[Ints, int]:
@@ -60,15 +64,19 @@ def _mean_size(sample: Sample) -> float:
     return float(sample.frequencies.sum() / sample.total)
 
 
-def _stepped(grammar: Dense, sample: Sample, steps: int, threads: int, progress: Progress) -> Dense:
-    batches = Batches.of(sample, threads)
+def _stepped(
+    grammar: Dense, anchors: Sequence[int | None], sample: Sample, steps: int, threads: int, progress: Progress
+) -> Estimate:
+    batches, notes = Batches.of(sample, threads), []
     for _ in range(steps):
         found = batches.run(grammar)
         if found.unparsed == batches.total:
             raise WrigError(f"the estimated grammar parses none of the {sample.total:,.0f} {sample.form.item}s")
         grammar = found.counts.normalised()
         progress(round(batches.total))
-    return grammar
+        if found.unparsed:
+            notes = [f"the grammar does not derive {found.unparsed:,.0f} of the {sample.total:,.0f} {sample.form.item}s"]
+    return Estimate(grammar, anchors, notes)
 
 
 def practical(
@@ -91,7 +99,8 @@ def practical(
         if steps is None:
             trainer = Trainer(sample, sample.counts, random, threads, progress)
             counts = trainer.sharpened(trainer.converged(counts))
-            return Estimate(trainer.backed_off(counts), _signals(counts))
+            notes = [f"the search stopped at its limit of {most} nonterminals; `--nonterminals` can ask for more"]
+            return Estimate(trainer.backed_off(counts), _signals(counts), notes * (not size and counts.size >= most))
         anchors = anchors[: counts.size - 1]
     elif len(anchors) < size - 1:
         raise WrigError(
@@ -99,8 +108,8 @@ def practical(
             f"{sample.form.atom}s occur {FEWEST} times beside others; ask for fewer, or leave out `--em`"
         )
     weights = bottom_up_weights(neighbours, anchors)
-    grammar = _stepped(weights, sample, steps, threads, progress) if steps else with_mean_size(weights, _mean_size(sample))
-    return Estimate(grammar, [None, *anchors.tolist()])
+    grammar = weights if steps else with_mean_size(weights, _mean_size(sample))
+    return _stepped(grammar, [None, *anchors.tolist()], sample, steps, threads, progress)
 
 
 def exact(sample: Sample, steps: int, threads: int, progress: Progress) -> Estimate:
@@ -113,4 +122,4 @@ def exact(sample: Sample, steps: int, threads: int, progress: Progress) -> Estim
             f"the contexts seen over {exemplars.threshold:,.0f} times in these {sample.total:,.0f} "
             f"{sample.form.item}s give a grammar that derives nothing; use more data, or the practical method"
         )
-    return Estimate(_stepped(grammar, sample, steps, threads, progress) if steps else grammar, exemplars.anchors)
+    return _stepped(grammar, exemplars.anchors, sample, steps, threads, progress)

@@ -11,7 +11,6 @@ from formalisms.core.errors import WrigError
 from formalisms.learn.forms import Form
 
 MOST_EDGES = 20_000_000
-_WIDEST = 3
 
 
 class Plans(NamedTuple):
@@ -25,12 +24,11 @@ class Plans(NamedTuple):
     edge_start: Ints
     """Where the edges of each cell and shape begin, at `cell * shapes + shape`."""
     edges: NDArray[np.int32]
-    """The cells of each edge's parts."""
+    """The cells of each edge's parts. Of two parts, the last is given twice."""
 
 
 def _plans(first: Ints, size: Ints, place: Ints, shapes: int, slots: Ints, parts: Ints) -> Plans:
-    edges = np.zeros((len(slots), _WIDEST), dtype=np.int32)
-    edges[:, : parts.shape[1]] = parts[np.argsort(slots, kind="stable")]
+    edges = np.ascontiguousarray(parts[np.argsort(slots, kind="stable")][:, [0, 1, -1]], dtype=np.int32)
     return Plans(first, size, place, starts_of(np.bincount(slots, minlength=len(place) * shapes)), edges)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from formalisms.cftg.grammar import CFTG, TreeRule
 from formalisms.cftg.terms import children_of, parameters, term
-from formalisms.core.arrays import Floats
+from formalisms.core.arrays import Floats, Ints, sum_by
 from formalisms.core.symbols import Nonterminal, Terminal
 from formalisms.learn.forms import STRINGS, TREES, Dense, Form
 from formalisms.learn.samples import Atom
@@ -18,12 +19,18 @@ from formalisms.wcfg.grammar import WCFG
 from formalisms.wcfg.numerals import tidy
 from formalisms.weighted.partition import partition, reachable
 
-Right = Atom | tuple[int, tuple[str, ...]]
-"""A right side in normal form: an atom, or a shape and the names of its parts."""
+
+class Branch(NamedTuple):
+    shape: int
+    parts: tuple[str, ...]
 
 
-def _decimals(weights: Floats) -> list[Fraction]:
-    return [Fraction(Decimal(f"{weight:.10g}")) for weight in weights.tolist()]
+Right = Atom | Branch
+"""A right side in normal form."""
+
+
+def decimals(weights: Floats) -> list[Fraction]:
+    return [Fraction(Decimal(f"{weight:.12g}")) for weight in weights.tolist()]
 
 
 def _useful(grammar: Dense) -> list[int]:
@@ -38,12 +45,12 @@ def _rules(grammar: Dense, exact: bool) -> Iterator[tuple[int, list[int], Fracti
         for weights in (grammar.branching[:, left], grammar.lexical[:, left]):
             live, found = np.argwhere(weights > 0), weights[weights > 0]
             order = np.argsort(-found.astype(np.float32), kind="stable")
-            numbers = tidy(np.log(found[order])) if exact else _decimals(found[order])
+            numbers = tidy(np.log(found[order])) if exact else decimals(found[order])
             yield from ((left, right, p) for right, p in zip(live[order].tolist(), numbers, strict=True))
 
 
 def written(grammar: Dense, atoms: Sequence[Atom], names: Sequence[str], exact: bool = False) -> WCFG | CFTG:
-    """Return the useful rules of a proper grammar: to 10 digits, or with `exact` as fractions where they are."""
+    """Return the useful rules of a proper grammar: to 12 digits, or with `exact` as fractions where they are."""
     useful = _useful(grammar)
     grammar, symbols = grammar.kept(useful), [Nonterminal(names[k]) for k in useful]
     terminals = [Terminal(text) for text, _ in atoms]
@@ -77,7 +84,7 @@ def right_side(rule: Rule | TreeRule) -> Right | None:
             case (Terminal(text),) if text:
                 return text, 0
             case (Nonterminal(left, ()), Nonterminal(right, ())):
-                return 0, (left, right)
+                return Branch(0, (left, right))
         return None
     top, below, holes = rule.rhs.label, children_of(rule.rhs), tuple(map(term, rule.variables))
     if isinstance(top, Terminal):
@@ -87,7 +94,7 @@ def right_side(rule: Rule | TreeRule) -> Right | None:
     if ranks not in TREES.shapes or any(child.children not in ((), holes) for child in below):
         return None
     names = tuple(part.label.name for part in parts if isinstance(part.label, Nonterminal))
-    return (TREES.shapes.index(ranks), names) if len(names) == len(parts) else None
+    return Branch(TREES.shapes.index(ranks), names) if len(names) == len(parts) else None
 
 
 class Listed:
@@ -96,9 +103,10 @@ class Listed:
     def __init__(self, model: WCFG | CFTG, rights: Sequence[Right]) -> None:
         self.model, self.rights = model, rights
         self.form: Form = STRINGS if isinstance(model, WCFG) else TREES
-        self.lefts = [rule.lhs.name if isinstance(rule, Rule) else rule.name for rule in model.rules]
-        used = [name for _, parts in rights if isinstance(parts, tuple) for name in parts]
-        self.numbers = {name: k for k, name in enumerate(dict.fromkeys([str(model.start), *self.lefts, *used]))}
+        lefts = [rule.lhs.name if isinstance(rule, Rule) else rule.name for rule in model.rules]
+        used = [name for right in rights if isinstance(right, Branch) for name in right.parts]
+        self.numbers = {name: k for k, name in enumerate(dict.fromkeys([str(model.start), *lefts, *used]))}
+        self.lefts = [self.numbers[name] for name in lefts]
         self.weights = np.array([float(rule.weight) for rule in model.rules])
 
     @classmethod
@@ -109,24 +117,23 @@ class Listed:
         rights = [right for rule in model.rules if (right := right_side(rule))]
         return cls(model, rights) if len(rights) == len(model.rules) else None
 
-    def slots(self, atoms: Sequence[Atom]) -> list[tuple[int, ...] | None]:
-        """Return each rule's index in `lexical` or `branching`, or None if its atom is not among these."""
-        known, found = {atom: k for k, atom in enumerate(atoms)}, list[tuple[int, ...] | None]()
-        for left, (first, rest) in zip(self.lefts, self.rights, strict=True):
-            if isinstance(first, int) and isinstance(rest, tuple):
-                found.append((first, self.numbers[left], *(self.numbers[part] for part in rest)))
+    def embedded(self, atoms: Sequence[Atom]) -> tuple[Dense, Ints]:
+        """Return a dense grammar of zeros over some atoms, and each rule's place in its `flat`, or else -1."""
+        size, form, known = len(self.numbers), self.form, {atom: k for k, atom in enumerate(atoms)}
+        ranks, slots = np.zeros(size, dtype=np.int64), []
+        for rule, left, right in zip(self.model.rules, self.lefts, self.rights, strict=True):
+            ranks[left] = len(rule.variables)
+            if isinstance(right, Branch):
+                slot = right.shape * size + left
+                for part in right.parts:
+                    slot = slot * size + self.numbers[part]
+                slots.append(len(atoms) * size + slot)
             else:
-                atom = known.get((first, rest))  # type: ignore[arg-type]
-                found.append(None if atom is None else (atom, self.numbers[left]))
-        return found
+                slots.append(known[right] * size + left if right in known else -1)
+        branching = np.zeros((len(form.shapes), *[size] * (form.arity + 1)))
+        return Dense(form, ranks, np.zeros((len(atoms), size)), branching), np.array(slots)
 
     def dense(self, atoms: Sequence[Atom]) -> Dense:
         """Return the weights as arrays, without the rules for other atoms than these."""
-        size, form = len(self.numbers), self.form
-        ranks = np.zeros(size, dtype=np.int64)
-        lexical, branching = np.zeros((len(atoms), size)), np.zeros((len(form.shapes), *[size] * (form.arity + 1)))
-        for rule, left, slot, weight in zip(self.model.rules, self.lefts, self.slots(atoms), self.weights, strict=True):
-            ranks[self.numbers[left]] = len(rule.variables)
-            if slot:
-                (lexical if len(slot) == 2 else branching)[slot] += weight
-        return Dense(form, ranks, lexical, branching)
+        empty, slots = self.embedded(atoms)
+        return empty.holding(sum_by(slots + 1, self.weights, len(empty.flat()) + 1)[1:])

@@ -6,6 +6,7 @@ stretch below its foot, and its context is what is left. Only a few methods tell
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -58,13 +59,23 @@ def _distinct(values: Ints, starts: Ints) -> tuple[Ints, Ints]:
 
 @frozen(eq=False, slots=False)
 class Sample:
-    """Item k is `ids[starts[k] : starts[k + 1]]`, which is not empty, and was seen `counts[k]` times."""
+    """Item k is `ids[starts[k] : starts[k + 1]]`, and was seen `counts[k]` times."""
 
     form: ClassVar[Form]
     atoms: Sequence[Atom]
     ids: Ints
     starts: Ints
     counts: Floats
+
+    @classmethod
+    def of(cls, items: Iterable[tuple[Iterable[Atom], float]]) -> Self:
+        """Take each item's atoms, and its count."""
+        numbers, ids, ends, counts = dict[Atom, int](), list[int](), [0], list[float]()
+        for atoms, count in items:
+            ids += [numbers.setdefault(atom, len(numbers)) for atom in atoms]
+            ends.append(len(ids))
+            counts.append(count)
+        return cls(list(numbers), np.array(ids, dtype=np.int64), np.array(ends), np.array(counts, dtype=float))
 
     def where(self, items: Ints) -> Self:
         tokens, starts = gathered(self.starts, items)
@@ -151,30 +162,25 @@ class Sample:
         """Return the context of one place, for a person."""
         raise NotImplementedError
 
+    def data(self) -> Iterator[Any]:
+        """Yield each item, as a tuple of words or as a tree."""
+        raise NotImplementedError
+
     @property
     def layout(self) -> tuple[Plans, Ints]:
         """The plans of the charts, and each item's skeleton."""
         raise NotImplementedError
 
 
-def _sample(kind: type[Any], items: Iterable[tuple[Iterable[Atom], float]]) -> Any:
-    numbers, ids, ends, counts = dict[Atom, int](), list[int](), [0], list[float]()
-    for atoms, count in items:
-        ids += [numbers.setdefault(atom, len(numbers)) for atom in atoms]
-        ends.append(len(ids))
-        counts.append(count)
-    return kind(list(numbers), np.array(ids, dtype=np.int64), np.array(ends), np.array(counts, dtype=float))
-
-
 class Strings(Sample):
     form = STRINGS
 
-    @classmethod
-    def of(cls, sentences: Iterable[tuple[Sequence[str], float]]) -> "Strings":
-        return _sample(cls, (([(word, 0) for word in words], n) for words, n in sentences))  # type: ignore[no-any-return]
-
     def words(self, begin: int, end: int) -> tuple[str, ...]:
         return tuple(self.atoms[atom][0] for atom in self.ids[begin:end].tolist())
+
+    def data(self) -> Iterator[tuple[str, ...]]:
+        words = self.words(0, len(self.ids))
+        return (words[begin:end] for begin, end in pairwise(self.starts.tolist()))
 
     def _stretches(self, length: int) -> Places:
         begin = np.flatnonzero(np.arange(len(self.ids)) + length <= self.starts[self.item_of + 1])
@@ -237,11 +243,6 @@ def binarised(nodes: Iterable[Atom]) -> Iterator[Atom]:
 class Trees(Sample):
     form = TREES
 
-    @classmethod
-    def of(cls, trees: Iterable[tuple[Iterable[Atom], float]]) -> "Trees":
-        """Take binary trees in postorder."""
-        return _sample(cls, trees)  # type: ignore[no-any-return]
-
     @cached_property
     def first(self) -> Ints:
         """Where each node's subtree begins: just after the last node that left a shallower stack."""
@@ -249,6 +250,12 @@ class Trees(Sample):
         keys = depth * len(depth) + np.arange(len(depth))
         ordered = np.sort(keys)
         return np.asarray(ordered[np.searchsorted(ordered, keys[1:] - len(depth)) - 1] % len(depth))
+
+    def data(self) -> Iterator[Tree[str] | str]:
+        stack = list[Tree[str] | str]()
+        for text, rank in map(self.atoms.__getitem__, self.ids.tolist()):
+            stack[len(stack) - rank :] = [Tree(text, tuple(stack[-rank:])) if rank else text]
+        return iter(stack)
 
     def _children(self, nodes: Ints) -> tuple[Ints, Ints]:
         return self.first[nodes - 1] - 1, nodes - 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve
+from scipy.special import entr
 
 from formalisms.core.arrays import Floats
 from formalisms.learn.forms import Dense
@@ -14,8 +15,8 @@ from formalisms.learn.samples import Sample
 from formalisms.learn.training import Progress, Trainer
 
 _HELD_OUT = 0.15
-_MOST_ITEMS = 150_000
-"""The search looks at no more data than this. The grammar that it finds is then trained on all."""
+_ENOUGH, _MOST_ITEMS, _MOST_WORK = 10_000, 150_000, 500_000
+"""The search looks at a random part of large data, of no more items and edges than this. The grammar that it finds is then trained on all."""
 _SIGNIFICANT = 3.0
 """A gain must be this many times its standard error."""
 _HOPELESS = 15.0
@@ -38,13 +39,14 @@ class Search:
     def __init__(self, sample: Sample, random: np.random.Generator, threads: int, progress: Progress) -> None:
         self.sample, self.random = sample, random
         whole = np.ceil(sample.counts).astype(np.int64)
-        used = random.binomial(whole, min(_MOST_ITEMS / len(whole), 1.0))
+        affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / Batches.of(sample).work[-1])
+        used = random.binomial(whole, min(max(affordable, _ENOUGH / sample.total), 1.0))
         held = random.binomial(used, _HELD_OUT)
         self.trainer = Trainer(sample, (used - held).astype(float), random, threads, progress)
         self.held = Batches.laid_out(*sample.layout, sample.ids, sample.starts, held.astype(float), threads)
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]
         self.floor = np.add.reduceat(log_atoms - 1, sample.starts[:-1]) - _STRANGE
-        self.tries = int(np.clip(_SEARCH_WORK // self.trainer.batches.work[-1], 1, _MOST_TRIES))
+        self.tries = int(np.clip(_SEARCH_WORK // self.trainer.batches.work[-1], 2, _MOST_TRIES))
 
     def _scores(self, counts: Dense, batches: Batches) -> Floats:
         logs = batches.run(self.trainer.smoothed(counts), count=False).log_weights
@@ -76,19 +78,25 @@ class Search:
         spread = _REOPENED * fits * (self.sample.frequencies / self.sample.frequencies.max())[:, None]
         return evolve(counts, lexical=counts.lexical + spread, branching=(counts.branching + _REOPENED) * allowed)
 
-    def _with_another(self, counts: Dense, rank: int, split: bool) -> Dense:
-        """Add a nonterminal that takes a little from all the others of its rank, or half from one, unevenly."""
+    def _with_another(self, counts: Dense, rank: int, attempt: int) -> Dense:
+        """Add a nonterminal of one of the two kinds that anchors miss, and break the symmetry with noise.
+
+        One hardly ever yields a single atom: it starts with a little of every other's branching. One has the same
+        neighbours as another: it starts as half of that other, and those with the most varied rules go first.
+        """
         own = (counts.ranks == rank) & (np.arange(counts.size) > 0)
-        taken = own * self.random.uniform(0.05, 0.2, counts.size)
-        if split:
-            taken = 0.5 * (np.arange(counts.size) == self.random.choice(np.flatnonzero(own)))
+        taken, shape, lexical = own * 0.15, 0.3, 0.02
+        if attempt % 2:
+            variety = counts.totals() * counts.normalised().map(entr).totals()
+            order = np.argsort(np.where(own, -variety, np.inf))[: own.sum()]
+            taken, shape, lexical = 0.5 * (np.arange(counts.size) == order[attempt // 2 % len(order)]), 1, 1
         grown = self._reopened(counts.mapped(np.column_stack([np.diag(1 - taken), taken])))
         new = np.arange(grown.size) == counts.size
         involved = sum(grown.along(axis, new * 1.0) for axis in range(1, grown.branching.ndim)) > 0
-        noise = grown.map(lambda n: self.random.exponential(size=n.shape))
+        noise = grown.map(lambda n: self.random.gamma(shape, 1 / shape, n.shape))
         return evolve(
             grown,
-            lexical=grown.lexical * np.where(new, noise.lexical, 1),
+            lexical=grown.lexical * np.where(new, lexical * noise.lexical, 1),
             branching=grown.branching * np.where(involved, noise.branching, 1),
         )
 
@@ -97,11 +105,11 @@ class Search:
         found = []
         for attempt in range(self.tries):
             for rank in fit.counts.form.ranks:
-                found.append(self._fit(self._with_another(fit.counts, rank, attempt % 2 == 1), 3))
+                found.append(self._fit(self._with_another(fit.counts, rank, attempt), 2))
             best = max(found, key=lambda each: (self.held.rows.counts * each.held_out).sum())
             if self.advantage(best, fit) > _HOPELESS:
                 break
-        return best
+        return self._fit(best.counts, 2) if self.advantage(best, fit) > 0 else best
 
     def shrunk(self, fit: Fit, forced: bool = False) -> Fit | None:
         """Merge the two nonterminals whose difference matters least. Unless forced, give up if that is hopeless."""

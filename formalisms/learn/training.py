@@ -24,6 +24,8 @@ _RULE_RATE, _ATOM_RATE, _MOMENTUM = 0.6, 0.2, 0.85
 _STEADY = 20.0
 """Counts much below this are too noisy for momentum."""
 _SHARPENING_STEPS = 4
+_TOLERANCE = 2e-5
+"""The gain in a round of EM, in nats for each word of the distinct data, at which it has converged."""
 
 
 class Trainer:
@@ -34,14 +36,15 @@ class Trainer:
         self.sample, self.progress = sample, progress
         plans, skeletons = sample.layout
         self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
-        self.distinct = int(np.count_nonzero(counts))
+        self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
         self.hands = list[Batches]()
         if (hands := min(len(self.batches.items) // _HAND_ROWS, _MOST_HANDS)) >= 4:
             # A frequent item is cut into copies, so that each hand has its share of it.
             copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
             items = random.permutation(np.repeat(np.arange(len(counts)), copies))
             shuffled = skeletons[items], sample.ids, sample.starts[items], counts[items] / copies[items]
-            dealt = Batches.laid_out(plans, *shuffled, threads).dealt(hands)
+            deck = Batches.laid_out(plans, *shuffled, threads)
+            dealt = evolve(deck, items=items[deck.items]).dealt(hands)
             self.hands = [dealt[k] for k in random.permutation(hands)]
 
     def smoothed(self, counts: Dense) -> Dense:
@@ -61,7 +64,7 @@ class Trainer:
             self.progress(round(self.batches.total))
             return _pruned(found.counts).flat(), found.log_likelihood
 
-        return counts.holding(converged(step, counts.flat(), looseness * max(1e-4 * self.distinct, 0.01)))
+        return counts.holding(converged(step, counts.flat(), looseness * self.tolerance))
 
     def roughly(self, counts: Dense, passes: int) -> Dense:
         """Come near an optimum in a few passes, by stepwise EM (Liang and Klein 2009) with momentum.

@@ -1,19 +1,45 @@
-"""Grammars from data."""
+"""Grammars from data. The learners' kernels are imported late, so that counting does not wait for them."""
 
+import operator
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+
+from attrs import field, frozen
 
 from formalisms.core.errors import OptionError
-from formalisms.core.trees import Tree
+from formalisms.core.hashing import digest, fresh_seed
+from formalisms.core.trees import Derivation, Tree
 from formalisms.learn.counts import mcfg_of, pcfg_of
 from wrig.api.collector import paused_collector
-from wrig.api.grammar import Grammar, GrammarWarning
+from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
 from wrig.corpus.penn import read_trees
 from wrig.corpus.reading import File
 from wrig.corpus.sniffing import content_of
 
+if TYPE_CHECKING:
+    from formalisms.learn.samples import Sample
+    from wrig.api.samples import StringData, TreeData
+
 ANCHORS = ("form", "lemma", "upos", "xpos")
+METHODS = ("practical", "exact")
+
+
+class Learning(TypedDict, total=False):
+    """What every learner takes."""
+
+    method: Literal["practical", "exact"]
+    nonterminals: int | None
+    """How many, with the start. Without it, held-out likelihood chooses."""
+    em: int | None
+    """The steps of EM after the anchors' estimate. Without it, the practical method converges, and the exact one
+    takes one step."""
+    seed: int | None
+    threads: int | None
+    """They change no result."""
+    progress: Callable[[int], object] | None
+    """Is told how many data each step of EM has gone through."""
 
 
 def _sentences(
@@ -56,3 +82,127 @@ def learn_counts(
             return Grammar(mcfg_of(_sentences(files, anchor, encoding)))
         sources = (read_trees(t, encoding) if isinstance(t, str | PathLike) else t for t in treebanks)
         return Grammar(pcfg_of(tree for source in sources for tree in source))
+
+
+def _checked_threads(em: int | None, threads: int | None) -> int:
+    from formalisms.sampling.run import usable_cores
+
+    if em is not None and operator.index(em) < 0:
+        raise OptionError("the number of EM steps cannot be negative")
+    if threads is not None and threads < 1:
+        raise OptionError("at least one thread is needed")
+    return threads or usable_cores()
+
+
+def _learn(sample: "Sample", options: Learning) -> Grammar:
+    from formalisms.learn import learner
+    from formalisms.learn.rules import written
+
+    for name in options.keys() - Learning.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    method, size, em, seed = options.get("method", "practical"), options.get("nonterminals"), options.get("em"), options.get("seed")
+    threads, progress = _checked_threads(em, options.get("threads")), options.get("progress") or (lambda _: None)
+    fewest, most = len(sample.form.ranks) + 1, sample.form.most_nonterminals - 1
+    if method not in METHODS:
+        raise OptionError(f"a method is one of {', '.join(METHODS)}")
+    if size is not None and method == "exact":
+        raise OptionError("the exact method finds the number of nonterminals itself")
+    if size is not None and not fewest <= operator.index(size) <= most:
+        raise OptionError(f"there can be from {fewest} to {most} nonterminals")
+    if method == "exact":
+        found = learner.exact(sample, 1 if em is None else em, threads, progress)
+    else:
+        key = digest("learn", fresh_seed() if seed is None else operator.index(seed))
+        found = learner.practical(sample, size, em, key, threads, progress)
+    for note in found.notes:
+        warnings.warn(GrammarWarning(f"note: {note}"), stacklevel=3)
+    names = learner.names_after(found.anchors, found.grammar.ranks, sample.atoms)
+    with paused_collector():
+        return Grammar(written(found.grammar, sample.atoms, names, exact=method == "exact"))
+
+
+def learn_strings(sentences: "StringData", *, encoding: str | None = None, **options: Unpack[Learning]) -> Grammar:
+    """Return a PCFG in Chomsky normal form, learned from bare sentences, with nonterminals named after anchors.
+
+    The sentences are a path, a corpus, strings or sequences of tokens, or a mapping from those to their counts.
+    """
+    from wrig.api.samples import strings_of
+
+    return _learn(strings_of(sentences, encoding), options)
+
+
+def learn_trees(trees: "TreeData", *, encoding: str | None = None, **options: Unpack[Learning]) -> Grammar:
+    """Return a footed tree grammar in Clark's normal form, learned from trees. Any that are not binary are made so.
+
+    The trees are a path, a corpus, `Tree`s and lone leaves, or a mapping from those to their counts.
+    """
+    from wrig.api.samples import trees_of
+
+    return _learn(trees_of(trees, encoding), options)
+
+
+def learn_em(
+    grammar: GrammarLike,
+    sentences: "StringData | TreeData",
+    *,
+    em: int | None = None,
+    trees: bool = False,
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
+    **settings: Unpack[Settings],
+) -> Grammar:
+    """Return the reduced grammar with its weights fitted to the sentences, or with `trees` to trees.
+
+    It takes `em` steps of inside-outside, or else converges. Rules that the data never use are dropped.
+    """
+    from wrig.api.reestimation import reestimate
+
+    threads = _checked_threads(em, threads)
+    loaded, encoding = load(grammar, **settings), settings.get("encoding")
+    return reestimate(loaded, sentences, trees, encoding, em, threads, progress or (lambda _: None))
+
+
+@frozen(eq=False)
+class LearnedTwice:
+    pcfg: Grammar
+    tree_grammar: Grammar
+    trees: list[Tree[str] | str | None] = field(repr=False)
+    """The PCFG's best parse of each sentence, without preterminals, or None if it has none."""
+
+    def derivations(self) -> Iterator[Derivation | None]:
+        """Yield the tree grammar's best derivation of each of those parses."""
+        from wrig.api.parser import parser
+
+        distinct = list({id(tree): tree for tree in self.trees if tree is not None}.values())
+        found = dict(zip(map(id, distinct), parser(self.tree_grammar, trees=True).parse(distinct), strict=True))
+        return (best.derivation if (best := found.get(id(tree))) else None for tree in self.trees)
+
+
+def learn_twice(
+    sentences: "StringData",
+    *,
+    tree_nonterminals: int | None = None,
+    encoding: str | None = None,
+    **options: Unpack[Learning],
+) -> LearnedTwice:
+    """Learn a PCFG from sentences, and then a tree grammar from its best parses of them.
+
+    `nonterminals` is for the first step, and `tree_nonterminals` for the second. The other options are for both.
+    """
+    from formalisms.learn.samples import Trees, postorder
+    from wrig.api.parser import parser
+    from wrig.api.samples import as_read, prepared
+
+    def bare(label: str, below: list[Tree[str] | str]) -> Tree[str] | str:
+        return below[0] if len(below) == 1 else Tree(label, tuple(below))
+
+    read = as_read(sentences, False, encoding)
+    sample = prepared(read)
+    pcfg, distinct = _learn(sample, options), list(sample.data())
+    with paused_collector():
+        parses = [best and best.tree.fold(bare, str) for best in parser(pcfg).parse(distinct)]
+        counted = [(postorder(tree), n) for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree]
+        parse_of = dict(zip(distinct, parses, strict=True))
+        trees = [parse_of.get(sentence) for sentence in read.data()]
+    second = _learn(Trees.of(counted).merged(), {**options, "nonterminals": tree_nonterminals})
+    return LearnedTwice(pcfg, second, trees)

@@ -1,0 +1,106 @@
+"""Inside-outside for any grammar: on dense charts if it is small and in normal form, and else by its parser."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+
+from formalisms.cftg.grammar import CFTG
+from formalisms.cftg.tag import TAG, to_tag
+from formalisms.core.arrays import Floats, sum_by
+from formalisms.core.errors import WrigError
+from formalisms.learn.em import reestimated
+from formalisms.learn.inside_outside import Batches
+from formalisms.learn.rules import Listed, decimals
+from formalisms.learn.samples import Sample
+from wrig.api.collector import paused_collector
+from wrig.api.grammar import Grammar
+from wrig.api.parser import parser
+from wrig.api.reduce import reduce
+from wrig.api.samples import MOST_WORDS, StringData, TreeData, as_read, is_binary, note
+
+_Expect = Callable[[Floats], tuple[Floats, Floats]]
+"""Takes the rules' probabilities to their expected counts, and to each item's log-probability."""
+_TOLERANCE = 1e-6
+"""The gain in a round of EM, in nats for each distinct item, at which it has converged."""
+_NEGLIGIBLE = 1e-100
+
+
+def _reweighted(model: Any, weights: list[Fraction]) -> Any:
+    return evolve(model, rules=[evolve(rule, weight=p) for rule, p in zip(model.rules, weights, strict=True)])
+
+
+def _dense(listed: Listed, sample: Sample, threads: int) -> _Expect:
+    """An empty sentence has no lane, since no grammar in normal form derives it."""
+    empty, slots = listed.embedded(sample.atoms)
+    size, batches = len(empty.flat()), Batches.of(evolve(sample, counts=sample.counts * (sample.leaves > 0)), threads)
+
+    def expect(weights: Floats) -> tuple[Floats, Floats]:
+        # Rules that are written twice share a slot, and rules for words that do not occur go to a spare one.
+        flat = sum_by(slots % (size + 1), weights, size + 1)
+        found, logs = batches.run(empty.holding(flat[:-1])), np.full(len(sample.counts), -np.inf)
+        logs[batches.items] = found.log_weights
+        return np.append(found.counts.flat(), 0)[slots] * (weights / np.maximum(flat[slots], 1e-300)), logs
+
+    return expect
+
+
+def _general(model: Any, sample: Sample, trees: bool, threads: int) -> _Expect:
+    data = list(sample.data())
+
+    def expect(weights: Floats) -> tuple[Floats, Floats]:
+        chart = parser(_reweighted(model, decimals(weights)), trees=trees, threads=threads)
+        found = chart.rule_counts(data, weights=sample.counts)
+        return found.counts, found.log_probabilities
+
+    return expect
+
+
+def reestimate(
+    grammar: Grammar,
+    data: StringData | TreeData,
+    trees: bool,
+    encoding: str | None,
+    steps: int | None,
+    threads: int,
+    progress: Callable[[int], object],
+) -> Grammar:
+    model: Any = reduce(grammar.trees() if trees or isinstance(grammar.model, TAG) else grammar).model
+    sample = as_read(data, trees, encoding).merged()
+    name, listed = sample.form.item, Listed.of(model)
+    if not sample.total:
+        raise WrigError(f"there are no {name}s to learn from")
+    fits = listed and listed.form is sample.form and len(listed.numbers) <= sample.form.most_nonterminals
+    if listed and fits and is_binary(sample) and 0 < sample.leaves.max() <= MOST_WORDS:
+        expect = _dense(listed, sample, threads)
+    else:
+        expect = _general(model, sample, trees, threads)
+    checked = False
+
+    def step(weights: Floats) -> tuple[Floats, float]:
+        nonlocal checked
+        counts, logs = expect(weights)
+        parsed = logs > -np.inf
+        if not parsed.any():
+            raise WrigError(f"the grammar derives none of the {sample.total:,.0f} {name}s")
+        lost = np.flatnonzero(~parsed & (sample.leaves > 0))
+        if not checked and len(lost):
+            example = next(sample.where(lost[[sample.leaves[lost].argmin()]]).data())
+            note(
+                f"the grammar does not derive {sample.counts[lost].sum():,.0f} of the {sample.total:,.0f} {name}s, which "
+                f"are left out; the shortest is `{(str(example) if trees else ' '.join(example))[:200]}`"
+            )
+        checked = True
+        progress(round(sample.total))
+        return counts * (counts > _NEGLIGIBLE), float(sample.counts[parsed] @ logs[parsed])
+
+    names = [rule.name if hasattr(rule, "name") else rule.lhs.name for rule in model.rules]
+    lefts, start = np.unique(names, return_inverse=True)[1], np.array([float(rule.weight) for rule in model.rules])
+    with paused_collector():
+        if steps != 0:
+            weights = reestimated(step, lefts, start, steps, _TOLERANCE * len(sample.counts))
+            rules = _reweighted(model, decimals(weights)).rules
+            model = evolve(model, rules=[rule for rule in rules if rule.weight])
+        return Grammar(to_tag(model) if isinstance(grammar.model, TAG) and isinstance(model, CFTG) else model)

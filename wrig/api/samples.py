@@ -1,0 +1,112 @@
+"""Reading the data that the learners take."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+
+from formalisms.core.arrays import starts_of
+from formalisms.core.errors import OptionError, WrigError
+from formalisms.core.trees import Tree
+from formalisms.learn.samples import Sample, Strings, Trees, binarised, postorder
+from grammar_lang.formats import suffix_of
+from wrig.api.collector import paused_collector
+from wrig.api.generate import Corpus
+from wrig.api.grammar import GrammarWarning
+from wrig.corpus.penn import read_derived_trees
+from wrig.corpus.reading import File, name_of
+from wrig.corpus.sentences import Sentence, Sentences, read_sentences
+from wrig.corpus.sniffing import content_of
+from wrig.corpus.treebanks import FORM, read_treebank
+
+StringData = Sentences | Corpus | Mapping[Sentence, float]
+TreeData = File | Corpus | Iterable[Tree[str] | str] | Mapping[Tree[str] | str, float]
+MOST_WORDS = 200
+"""The most words in a datum that a dense chart is made for."""
+
+
+def note(message: str) -> None:
+    warnings.warn(GrammarWarning(f"note: {message}"), stacklevel=4)
+
+
+def _treebank_sentences(path: File, encoding: str | None) -> Iterator[Sentence] | None:
+    """Return the words of a file whose suffix says that it is a treebank. Its first line might be any sentence."""
+    if suffix_of(name_of(path)) not in (".conllu", ".conll", ".conllx", ".ptb", ".mrg", ".tree", ".trees"):
+        return None
+    if content_of(path) == "brackets":
+        return ((t,) if isinstance(t, str) else t.leaves() for t in read_derived_trees(path, encoding))
+    batches = read_treebank(path, encoding)
+    return ([row[FORM] for row in batch.rows(k)] for batch in batches for k in range(len(batch.starts) - 1))
+
+
+def _strings(source: Any, encoding: str | None) -> Strings:
+    blocks: list[Any]
+    if isinstance(source, Corpus):
+        blocks = [source.token_ids()]
+    else:
+        words = _treebank_sentences(source, encoding) if isinstance(source, str | PathLike) else None
+        blocks = list(read_sentences(words or source, encoding))
+    if not blocks:
+        return Strings.of([])
+    starts = starts_of(np.concatenate([np.diff(block.offsets) for block in blocks]))
+    ids = np.concatenate([block.ids for block in blocks]).astype(np.int64)
+    return Strings([(word, 0) for word in blocks[-1].vocabulary], ids, starts, np.ones(len(starts) - 1))
+
+
+def _trees(source: Any, encoding: str | None) -> Trees:
+    if isinstance(source, Corpus):
+        if source.n is None:
+            raise OptionError("a corpus with no end cannot be learned from; give it a size")
+        source = source.trees()
+    elif isinstance(source, str | PathLike):
+        source = read_derived_trees(source, encoding)
+    return Trees.of((postorder(tree), 1) for tree in source)
+
+
+def as_read(source: StringData | TreeData, trees: bool, encoding: str | None) -> Sample:
+    """Return every item, in order. Sentences may be empty, and trees need not be binary."""
+    with paused_collector():
+        sample = _trees(source, encoding) if trees else _strings(source, encoding)
+    if not isinstance(source, Mapping):
+        return sample
+    counts = np.array(list(source.values()), dtype=float)
+    if not (np.isfinite(counts) & (counts >= 0)).all():
+        raise OptionError("a count cannot be negative or infinite")
+    return evolve(sample, counts=counts)
+
+
+def is_binary(sample: Sample) -> bool:
+    return bool(np.isin(sample.ranks, sample.form.ranks).all())
+
+
+def prepared(sample: Sample) -> Sample:
+    """Return the distinct items that can be learned from, binary if they are trees, and say what was changed."""
+    name, total = sample.form.item, sample.total
+    if not is_binary(sample):
+        odd = np.unique(sample.item_of[~np.isin(sample.ranks, sample.form.ranks)[sample.ids]])
+        note(
+            f"{sample.counts[odd].sum():,.0f} of {total:,.0f} trees are not binary: nodes with one child are dropped, "
+            "and a wider node X keeps its first child and puts the rest under @X"
+        )
+        nodes = np.split(sample.ids, sample.starts[1:-1])
+        rebuilt = (binarised(map(sample.atoms.__getitem__, each.tolist())) for each in nodes)
+        sample = Trees.of(zip(rebuilt, sample.counts, strict=True))
+    if (long := sample.leaves > MOST_WORDS).any():
+        note(
+            f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {MOST_WORDS} words, and are left out; "
+            f"the first is number {long.argmax() + 1:,}"
+        )
+    if not len(kept := np.flatnonzero((sample.leaves > 0) & ~long & (sample.counts > 0))):
+        raise WrigError(f"there are no {name}s to learn from")
+    return sample.where(kept).merged()
+
+
+def strings_of(source: StringData, encoding: str | None) -> Sample:
+    return prepared(as_read(source, False, encoding))
+
+
+def trees_of(source: TreeData, encoding: str | None) -> Sample:
+    return prepared(as_read(source, True, encoding))
