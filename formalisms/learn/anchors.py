@@ -1,4 +1,4 @@
-"""Finding anchors. A word's contexts are a mixture of its nonterminals', so anchors are corners of the convex hull."""
+"""Finding anchors. A word's contexts mix those of its nonterminals, so anchors are corners of a convex hull."""
 
 import numpy as np
 from attrs import frozen
@@ -13,6 +13,8 @@ FEWEST = 10
 _MOST_CANDIDATES = 2000
 _CAUTION = 2.0
 """How many times its sampling error is taken off a candidate's distance."""
+_COMMON = 0.003
+"""An atom with less than this share of the tokens must lie further out, so that idioms do not crowd out classes."""
 _PURE = 0.9
 _MIXING_STEPS = 30
 
@@ -48,10 +50,11 @@ def hull(neighbours: Neighbours, rank: int, most: int) -> Hull:
     shares = neighbours.counts[atoms][:, used].toarray() / totals[:, None]
     points = shares / np.sqrt(mean)
     error = np.sqrt(shares @ (1 / mean) / totals)
+    weight = np.sqrt(totals / (totals + _COMMON * neighbours.totals[own].sum()))
     rest, corners, clarity, noise = points.copy(), list[int](), list[float](), error**2
     for _ in range(min(most, len(atoms))):
         distance = np.linalg.norm(rest, axis=1)
-        sure = distance - _CAUTION * np.sqrt(noise)
+        sure = (distance - _CAUTION * np.sqrt(noise)) * weight
         ratio = distance / np.sqrt(noise)
         sure[corners] = ratio[corners] = -np.inf
         best = int(sure.argmax() if sure.max() > 0 else ratio.argmax())

@@ -32,7 +32,9 @@ def converged(step: Step, counts: Floats, tolerance: float) -> Floats:
         leap = min(max(float(np.sqrt(slope @ slope / max(bend @ bend, 1e-300))), 1.0), _LONGEST_LEAP)
         leapt, found = step(np.maximum(start + 2 * leap * slope + leap**2 * bend, _LEAST_KEPT * end) ** 2)
         counts, before = leapt if found >= reached else twice, reached
-    raise WrigError(f"EM has not converged after {3 * _MOST_ROUNDS:,} steps; give a number of steps with `--em`")
+    raise WrigError(
+        f"EM has not converged after {3 * _MOST_ROUNDS:,} steps; give a number of steps with `--em`"
+    )
 
 
 def reestimated(expect: Step, lefts: Ints, weights: Floats, steps: int | None, tolerance: float) -> Floats:

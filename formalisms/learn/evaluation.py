@@ -68,7 +68,9 @@ class Labeller:
         lefts, logs = np.array(grammar.lefts), np.log(grammar.weights)
         for key, rules in members.items():
             rights = [grammar.rights[rule] for rule in rules]
-            parts = [[grammar.numbers[name] for name in r.parts] if isinstance(r, Branch) else [] for r in rights]
+            parts = [
+                [grammar.numbers[name] for name in r.parts] if isinstance(r, Branch) else [] for r in rights
+            ]
             self.groups[key] = lefts[rules], np.array(parts, dtype=np.int64).T, logs[rules]
 
     def __call__(self, source: Listed, rules: Sequence[int]) -> tuple[list[int] | None, float]:
@@ -78,7 +80,9 @@ class Labeller:
             if (group := self.groups.get(right.shape if isinstance(right, Branch) else right)) is None:
                 return None, -math.inf
             lefts, parts, logs = group
-            total, best = (logs + sum(t[c][p] for c, p in zip(children, parts, strict=True)) for t in (totals, bests))
+            total, best = (
+                logs + sum(t[c][p] for c, p in zip(children, parts, strict=True)) for t in (totals, bests)
+            )
             totals.append(log_sum_by(lefts, total, self.size))
             bests.append(np.full(self.size, -np.inf))
             np.maximum.at(bests[-1], lefts, best)
@@ -110,7 +114,9 @@ class Agreement(NamedTuple):
 def agreement(truths: Sequence[set[object]], guesses: Sequence[set[object] | None]) -> Agreement:
     pairs, wanted = list(zip(truths, guesses, strict=True)), sum(map(len, truths))
     exact = sum(truth == guess for truth, guess in pairs) / len(pairs)
-    return Agreement(exact, sum(len(truth & (guess or set())) for truth, guess in pairs) / wanted if wanted else exact)
+    return Agreement(
+        exact, sum(len(truth & (guess or set())) for truth, guess in pairs) / wanted if wanted else exact
+    )
 
 
 def unforced(found: Sequence[Bracket]) -> set[object]:
@@ -147,7 +153,11 @@ def tree_divergence(target: Listed, uses: Floats, learned: Listed, match: dict[i
 
     def probabilities(grammar: Listed, number: dict[int, int]) -> tuple[list[object], dict[object, float]]:
         keys: list[object] = [
-            (number.get(left, -1 - left), right.shape, *(number.get(k := grammar.numbers[p], -1 - k) for p in right.parts))
+            (
+                number.get(left, -1 - left),
+                right.shape,
+                *(number.get(k := grammar.numbers[p], -1 - k) for p in right.parts),
+            )
             if isinstance(right, Branch)
             else (number.get(left, -1 - left), right)
             for left, right in zip(grammar.lefts, grammar.rights, strict=True)
@@ -162,7 +172,9 @@ def tree_divergence(target: Listed, uses: Floats, learned: Listed, match: dict[i
     atoms = len({right for right in target.rights if not isinstance(right, Branch)})
     even = 1 / (atoms + len(target.form.shapes) * len(target.numbers) ** target.form.arity)
     logs = [
-        math.log(true[key] / ((1 - SMOOTHING) * guessed.get(key, 0) + SMOOTHING * even if left in match else even))
+        math.log(
+            true[key] / ((1 - SMOOTHING) * guessed.get(key, 0) + SMOOTHING * even if left in match else even)
+        )
         for key, left in zip(keys, target.lefts, strict=True)
     ]
     return float(uses @ logs)

@@ -68,7 +68,7 @@ class Exemplars:
             )
         rows = self._atoms[candidates].tocsc()
         within = np.array([self._expected(rows, atom) > 0 for atom in candidates])
-        left, anchors = ~(within & ~within.T).any(axis=0), []
+        left, anchors = ~np.any(within & ~within.T, axis=0), []
         for k in np.argsort(-sample.frequencies[candidates], kind="stable").tolist():
             if left[k]:
                 anchors.append(candidates[k])
@@ -98,7 +98,7 @@ class Exemplars:
                 number[anchor] = k
         for shape in range(len(sample.form.shapes)):
             places, parts = sample.compounds(shape)
-            anchored = (number[parts] >= 0).all(axis=0)
+            anchored = np.flatnonzero((number[parts] >= 0).all(axis=0))
             rows = np.ravel_multi_index(tuple(number[parts[:, anchored]]), (size,) * len(parts))
             tables.append(self._table(places.where(anchored), rows, size ** len(parts)))
         return tables
@@ -106,11 +106,14 @@ class Exemplars:
     @cached_property
     def _means(self) -> Floats:
         """Each anchor's expected count."""
-        return np.array([1.0 if a is None else self.sample.frequencies[a] / self.sample.total for a in self.anchors])
+        return np.array(
+            [1.0 if a is None else self.sample.frequencies[a] / self.sample.total for a in self.anchors]
+        )
 
     def _weights(self, counts: sparse.csc_array, parts: Ints) -> Floats:
         """Return, by left side, the weights of the rules for some compounds, given a row for each part."""
-        return np.array([self._expected(counts, a) for a in self.anchors]) / self._means[parts].prod(axis=0)
+        expected = np.array([self._expected(counts, anchor) for anchor in self.anchors])
+        return np.asarray(expected / self._means[parts].prod(axis=0))
 
     def compound_weights(self, shape: int, parts: tuple[int, ...]) -> Floats:
         """Return the weight with which each nonterminal has these parts."""

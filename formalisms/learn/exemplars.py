@@ -35,11 +35,15 @@ class ExemplarParser:
                 atom = datum.atoms[datum.ids[plans.place[cell]]]
                 if (number := sample.numbers.get(atom)) is None:
                     return None
-                costs = _finite_costs(self.exemplars.lexical[number] * sample.total / sample.frequencies[number])
+                costs = _finite_costs(
+                    self.exemplars.lexical[number] * sample.total / sample.frequencies[number]
+                )
                 best.update({a: (cost, Tree(self.names[a], (atom[0],))) for a, cost in costs.items()})
             for shape in range(len(form.shapes)):
                 slot = cell * len(form.shapes) + shape
-                for edge in plans.edges[plans.edge_start[slot] : plans.edge_start[slot + 1], : form.arity].tolist():
+                for edge in plans.edges[
+                    plans.edge_start[slot] : plans.edge_start[slot + 1], : form.arity
+                ].tolist():
                     for parts in product(*(chart[part] for part in edge)):
                         below = [chart[part][anchor] for part, anchor in zip(edge, parts, strict=True)]
                         for a, cost in self._costs(shape, parts).items():

@@ -75,7 +75,11 @@ class Dense:
     def holding(self, flat: Floats) -> "Dense":
         """The inverse of `flat`."""
         lexical, branching = np.split(flat, [self.lexical.size])
-        return evolve(self, lexical=lexical.reshape(self.lexical.shape), branching=branching.reshape(self.branching.shape))
+        return evolve(
+            self,
+            lexical=lexical.reshape(self.lexical.shape),
+            branching=branching.reshape(self.branching.shape),
+        )
 
     def along(self, axis: int, values: Floats) -> Floats:
         """Return a value for each nonterminal, shaped to broadcast along an axis of `branching`."""

@@ -71,9 +71,12 @@ class Rows(NamedTuple):
     offsets: Ints
     counts: Floats
 
+    def where(self, rows: slice) -> "Rows":
+        return Rows._make(np.ascontiguousarray(column[rows]) for column in self)
+
 
 @helper
-def _add(array: Floats, at: int, vector: Any) -> None:
+def _add(array: Floats, at: Any, vector: Any) -> None:
     store(array, at, plus(load(array, at), vector))
 
 
@@ -84,14 +87,18 @@ def _edge_scale(plans: Plans, rules: _Rules, chart: _Chart, edge: int) -> Any:
 
 
 @helper
-def _gather(plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low: int, high: int, first: int) -> None:
+def _gather(
+    plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low: int, high: int, first: int
+) -> None:
     """Add to a cell's inside values what a trio's rules make of some of its edges."""
     width, inside = rules.lexical.shape[1], chart.inside
     b, middle = rules.trios[trio, 0], rules.trios[trio, 1]
     c0, c1, c2 = rules.trios[trio, 2], rules.trios[trio, 3], rules.trios[trio, 4]
     t0 = t1 = t2 = spread(0.0)
     for edge in range(np.uint64(low), np.uint64(high)):
-        lead = times(load(chart.factors, np.int64(edge) - first), load(inside, plans.edges[edge, 0] * width + b))
+        lead = times(
+            load(chart.factors, np.int64(edge) - first), load(inside, plans.edges[edge, 0] * width + b)
+        )
         if rules.ternary:
             lead = times(lead, load(inside, plans.edges[edge, 1] * width + middle))
         last = plans.edges[edge, 2] * width
@@ -99,7 +106,11 @@ def _gather(plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low:
         t1 = plus(t1, times(lead, load(inside, last + c1)))
         t2 = plus(t2, times(lead, load(inside, last + c2)))
     for row in range(np.uint64(rules.row_start[trio]), np.uint64(rules.row_start[trio + np.uint64(1)])):
-        w0, w1, w2 = spread(rules.weights[row, 0]), spread(rules.weights[row, 1]), spread(rules.weights[row, 2])
+        w0, w1, w2 = (
+            spread(rules.weights[row, 0]),
+            spread(rules.weights[row, 1]),
+            spread(rules.weights[row, 2]),
+        )
         _add(inside, at + rules.left[row], plus(plus(times(w0, t0), times(w1, t1)), times(w2, t2)))
 
 
@@ -112,7 +123,11 @@ def _set_factors(plans: Plans, rules: _Rules, chart: _Chart, slot: int, scale: A
 
 @helper
 def _inside(plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, row: int) -> None:
-    width, base, size = rules.lexical.shape[1], plans.first[rows.skeleton[row]], plans.size[rows.skeleton[row]]
+    width, base, size = (
+        rules.lexical.shape[1],
+        plans.first[rows.skeleton[row]],
+        plans.size[rows.skeleton[row]],
+    )
     for cell in range(size):
         at, slot, scale = cell * width, (base + cell) * rules.shapes, spread(0.0)
         for a in range(at, at + width):
@@ -141,12 +156,24 @@ def _inside(plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, r
         factor = power(spread(0.0), shift)
         for a in range(at, at + width):
             store(chart.inside, a, times(load(chart.inside, a), factor))
-        store(chart.scale, cell, plus(masked(plus(plus(scale, shift), spread(-_NOTHING)), peak), spread(_NOTHING)))
+        store(
+            chart.scale,
+            cell,
+            plus(masked(plus(plus(scale, shift), spread(-_NOTHING)), peak), spread(_NOTHING)),
+        )
 
 
 @helper
 def _scatter(
-    plans: Plans, rules: _Rules, chart: _Chart, trio: Any, at: int, low: int, high: int, first: int, uses: Floats
+    plans: Plans,
+    rules: _Rules,
+    chart: _Chart,
+    trio: Any,
+    at: int,
+    low: int,
+    high: int,
+    first: int,
+    uses: Floats,
 ) -> None:
     """The reverse of `_gather`: hand a cell's outside values down to its parts, and count the rules."""
     width, inside, outside = rules.lexical.shape[1], chart.inside, chart.outside
@@ -162,7 +189,10 @@ def _scatter(
     for edge in range(np.uint64(low), np.uint64(high)):
         x, last = plans.edges[edge, 0] * width + b, plans.edges[edge, 2] * width
         z0, z1, z2 = load(inside, last + c0), load(inside, last + c1), load(inside, last + c2)
-        factor, back = load(chart.factors, np.int64(edge) - first), plus(plus(times(o0, z0), times(o1, z1)), times(o2, z2))
+        factor, back = (
+            load(chart.factors, np.int64(edge) - first),
+            plus(plus(times(o0, z0), times(o1, z1)), times(o2, z2)),
+        )
         if rules.ternary:
             y = plans.edges[edge, 1] * width + middle
             _add(outside, y, times(times(factor, back), load(inside, x)))
@@ -184,7 +214,11 @@ def _scatter(
 def _outside(
     plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, row: int, atoms: Floats, uses: Floats
 ) -> None:
-    width, base, size = rules.lexical.shape[1], plans.first[rows.skeleton[row]], plans.size[rows.skeleton[row]]
+    width, base, size = (
+        rules.lexical.shape[1],
+        plans.first[rows.skeleton[row]],
+        plans.size[rows.skeleton[row]],
+    )
     for cell in range(size - 1, -1, -1):
         at, slot = cell * width, (base + cell) * rules.shapes
         # Where the inside value is zero the outside value is never needed, and may have overflowed.
@@ -209,9 +243,16 @@ def _outside(
 
 @kernel
 def _run(
-    plans: Plans, rules: _Rules, chart: _Chart, ids: Ints, rows: Rows, logs: Floats, atoms: Floats, uses: Floats
+    plans: Plans,
+    rules: _Rules,
+    chart: _Chart,
+    ids: Ints,
+    rows: Rows,
+    logs: Floats,
+    atoms: Floats,
+    uses: Floats,
 ) -> None:
-    """Give each lane its log weight. If `atoms` has room, add the atoms' counts, and the rules' over their weights."""
+    """Give each lane its log weight. If `atoms` has room, add up their counts, and the rules' over their weights."""
     for row in range(len(rows.skeleton)):
         _inside(plans, rules, chart, ids, rows, row)
         root = plans.size[rows.skeleton[row]] - 1
@@ -228,7 +269,9 @@ def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
     size, arity, shapes = grammar.size, grammar.form.arity, len(grammar.branching)
     live = grammar.branching.reshape(shapes, size, -1).transpose(0, 2, 1) > 0
     wanted = np.zeros((2, 1, size), dtype=np.bool_)
-    wanted[0, 0, np.concatenate(np.unravel_index(np.flatnonzero(live.any(axis=(0, 2))), (size,) * arity))] = True
+    wanted[0, 0, np.concatenate(np.unravel_index(np.flatnonzero(live.any(axis=(0, 2))), (size,) * arity))] = (
+        True
+    )
     wanted[1, 0, 0] = True
     key, left = np.divmod(np.flatnonzero(live[:, None] & wanted), size)
     sides, side = np.unique(key, return_inverse=True)
@@ -244,7 +287,9 @@ def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
     flat[row, column[side]], weights[row, column[side]] = places, grammar.branching.ravel()[places]
     trio_start = starts_of(np.bincount(group, minlength=2 * shapes))
     row_start, lexical = starts_of(np.bincount(rows // size)), np.ascontiguousarray(grammar.lexical)
-    return _Rules(lexical, shapes, arity == 3, trio_start, trios, row_start, rows % size, weights), flat.ravel()
+    return _Rules(
+        lexical, shapes, arity == 3, trio_start, trios, row_start, rows % size, weights
+    ), flat.ravel()
 
 
 @frozen(eq=False)
@@ -282,14 +327,19 @@ class Batches:
         kinds = skeletons[order]
         lane = (np.arange(len(order)) - np.searchsorted(kinds, kinds)) % LANES
         row = np.cumsum(lane == 0) - 1
-        items, weights = np.repeat(order[lane == 0, None], LANES, axis=1), np.zeros(((lane == 0).sum(), LANES))
+        items, weights = (
+            np.repeat(order[lane == 0, None], LANES, axis=1),
+            np.zeros(((lane == 0).sum(), LANES)),
+        )
         items[row, lane], weights[row, lane] = order, counts[order]
         return cls(plans, ids, Rows(kinds[lane == 0], starts[items], weights), items, threads)
 
     def dealt(self, hands: int) -> list["Batches"]:
         """Deal the batches out in turn."""
         return [
-            evolve(self, rows=Rows(*(part[k::hands].copy() for part in self.rows)), items=self.items[k::hands])
+            evolve(
+                self, rows=self.rows.where(slice(k, None, hands)), items=self.items[k::hands]
+            )
             for k in range(hands)
         ]
 
@@ -311,7 +361,9 @@ class Batches:
         """How many edges there are before each batch."""
         plans, kinds = self.plans, self.rows.skeleton
         cell_start = self._cell_start
-        return starts_of(cell_start[plans.first[kinds] + plans.size[kinds]] - cell_start[plans.first[kinds]] + 1)
+        return starts_of(
+            cell_start[plans.first[kinds] + plans.size[kinds]] - cell_start[plans.first[kinds]] + 1
+        )
 
     @cached_property
     def shares(self) -> list[slice]:
@@ -325,20 +377,31 @@ class Batches:
         logs = np.zeros(self.rows.counts.shape)
 
         def run_share(share: slice) -> tuple[Floats, Floats]:
-            rows = Rows(self.rows.skeleton[share], self.rows.offsets[share], self.rows.counts[share])
+            rows = self.rows.where(share)
             cells = int(plans.size[rows.skeleton].max())
-            chart = _Chart(*map(lanes.vectors, (cells * grammar.size, cells * grammar.size, cells, self.widest)))
-            atoms, uses = np.zeros((len(rules.lexical) * count, grammar.size)), lanes.vectors(len(flat) * count)
+            chart = _Chart(
+                *map(lanes.vectors, (cells * grammar.size, cells * grammar.size, cells, self.widest))
+            )
+            atoms, uses = (
+                np.zeros((len(rules.lexical) * count, grammar.size)),
+                lanes.vectors(len(flat) * count),
+            )
             _run(plans, rules, chart, self.ids, rows, logs[share], atoms, uses)
             return atoms, uses.reshape(-1, LANES).sum(axis=1)
 
         lexical, uses = np.zeros(grammar.lexical.shape), np.zeros(len(flat))
         with ThreadPoolExecutor(self.threads) as pool:
-            for atoms, more in (pool.map if min(self.threads, len(self.shares)) > 1 else map)(run_share, self.shares):
+            for atoms, more in (pool.map if min(self.threads, len(self.shares)) > 1 else map)(
+                run_share, self.shares
+            ):
                 if count:
                     lexical += atoms
                     uses += more
-        branching = np.bincount(flat, uses * rules.weights.ravel(), grammar.branching.size).astype(float, copy=False)
+        branching = np.bincount(flat, uses * rules.weights.ravel(), grammar.branching.size).astype(
+            float, copy=False
+        )
         counts = evolve(grammar, lexical=lexical, branching=branching.reshape(grammar.branching.shape))
         parsed, weights = logs > -np.inf, self.rows.counts
-        return Pass(counts, logs, float((logs[parsed] * weights[parsed]).sum()), float(weights[~parsed].sum()))
+        return Pass(
+            counts, logs, float((logs[parsed] * weights[parsed]).sum()), float(weights[~parsed].sum())
+        )

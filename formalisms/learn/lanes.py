@@ -20,7 +20,7 @@ _HIGHEST = 900
 """The greatest power of two that `power` gives, which leaves room to multiply it by a few small numbers."""
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):  # type: ignore[misc, unused-ignore]
     pass
 
 

@@ -50,7 +50,9 @@ def corners(neighbours: Neighbours, most: int) -> tuple[Ints, int]:
     # A corner is as sure as the surest of those that come after it, and the first is needed in any case.
     sure = np.concatenate([[np.inf, *np.maximum.accumulate(each.clarity[:0:-1])[::-1]] for each in hulls])
     order = np.argsort(-sure, kind="stable")[:most]
-    return np.concatenate([each.atoms[each.corners] for each in hulls])[order], int((sure[order] > _CLEAR).sum())
+    return np.concatenate([each.atoms[each.corners] for each in hulls])[order], int(
+        (sure[order] > _CLEAR).sum()
+    )
 
 
 def _signals(counts: Dense) -> list[int | None]:
@@ -65,17 +67,26 @@ def _mean_size(sample: Sample) -> float:
 
 
 def _stepped(
-    grammar: Dense, anchors: Sequence[int | None], sample: Sample, steps: int, threads: int, progress: Progress
+    grammar: Dense,
+    anchors: Sequence[int | None],
+    sample: Sample,
+    steps: int,
+    threads: int,
+    progress: Progress,
 ) -> Estimate:
     batches, notes = Batches.of(sample, threads), []
     for _ in range(steps):
         found = batches.run(grammar)
         if found.unparsed == batches.total:
-            raise WrigError(f"the estimated grammar parses none of the {sample.total:,.0f} {sample.form.item}s")
+            raise WrigError(
+                f"the estimated grammar parses none of the {sample.total:,.0f} {sample.form.item}s"
+            )
         grammar = found.counts.normalised()
         progress(round(batches.total))
         if found.unparsed:
-            notes = [f"the grammar does not derive {found.unparsed:,.0f} of the {sample.total:,.0f} {sample.form.item}s"]
+            notes = [
+                f"the grammar does not derive {found.unparsed:,.0f} of the {sample.total:,.0f} {sample.form.item}s"
+            ]
     return Estimate(grammar, anchors, notes)
 
 
@@ -90,7 +101,11 @@ def practical(
         raise WrigError(
             f"there are {sample.total:,.0f} {sample.form.item}s, and learning needs at least {FEWEST_ITEMS}"
         )
-    neighbours, random, most = Neighbours(sample), np.random.default_rng(seed), MOST_CHOSEN[len(sample.form.ranks)]
+    neighbours, random, most = (
+        Neighbours(sample),
+        np.random.default_rng(seed),
+        MOST_CHOSEN[len(sample.form.ranks)],
+    )
     anchors, clear = corners(neighbours, (size or most) - 1)
     if size is None or steps is None:
         search = Search(sample, random, threads, progress)
@@ -98,9 +113,13 @@ def practical(
         counts = (search.resized(fit, size) if size else search.chosen(fit, most)).counts
         if steps is None:
             trainer = Trainer(sample, sample.counts, random, threads, progress)
-            counts = trainer.sharpened(trainer.converged(counts))
-            notes = [f"the search stopped at its limit of {most} nonterminals; `--nonterminals` can ask for more"]
-            return Estimate(trainer.backed_off(counts), _signals(counts), notes * (not size and counts.size >= most))
+            counts = trainer.simplified(trainer.sharpened(trainer.converged(search.reopened(counts))))
+            notes = [
+                f"the search stopped at its limit of {most} nonterminals; `--nonterminals` can ask for more"
+            ]
+            return Estimate(
+                trainer.backed_off(counts), _signals(counts), notes * (not size and counts.size >= most)
+            )
         anchors = anchors[: counts.size - 1]
     elif len(anchors) < size - 1:
         raise WrigError(

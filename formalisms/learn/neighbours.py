@@ -51,7 +51,10 @@ class Neighbours:
         """The number of features of a view."""
         weights = sample.weights(places)
         self.counts: sparse.csr_array = sparse.hstack(
-            [sparse.csr_array((weights, (atoms, seen)), shape=(size, self.width)) for seen in self.features(places)],
+            [
+                sparse.csr_array((weights, (atoms, seen)), shape=(size, self.width))
+                for seen in self.features(places)
+            ],
             format="csr",
         )
         """By atom, then feature. An atom that is a whole datum is not counted there."""

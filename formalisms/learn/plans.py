@@ -46,7 +46,9 @@ def string_plans(longest: int) -> Plans:
     size = starts_of(np.arange(1, longest + 1))
     last, extra = _ranges(np.arange(1, longest + 1))
     cell, right = _ranges(extra)
-    parts = np.stack([size[last[cell] - right - 1] + extra[cell] - right - 1, size[last[cell]] + right], axis=1)
+    parts = np.stack(
+        [size[last[cell] - right - 1] + extra[cell] - right - 1, size[last[cell]] + right], axis=1
+    )
     return _plans(np.zeros_like(size), size, np.where(extra == 0, last, -1), 1, cell, parts)
 
 

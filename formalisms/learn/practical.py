@@ -23,7 +23,7 @@ _FLOOR = 0.01
 
 
 def _explained(profiles: Floats, counts: Floats) -> Floats:
-    """Return n exp(-R) for each profile and each row of n counts, where R is the divergence from one to the other."""
+    """Return n exp(-R) for each profile and each row of n counts, where R is the divergence between them."""
     return np.asarray((profiles**ORDER @ ((counts + _UNSEEN) ** (1 - ORDER)).T) ** (1 / (1 - ORDER)))
 
 

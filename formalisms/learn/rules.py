@@ -122,7 +122,7 @@ class Listed:
         size, form, known = len(self.numbers), self.form, {atom: k for k, atom in enumerate(atoms)}
         ranks, slots = np.zeros(size, dtype=np.int64), []
         for rule, left, right in zip(self.model.rules, self.lefts, self.rights, strict=True):
-            ranks[left] = len(rule.variables)
+            ranks[left] = len(rule.variables) if isinstance(rule, TreeRule) else 0
             if isinstance(right, Branch):
                 slot = right.shape * size + left
                 for part in right.parts:

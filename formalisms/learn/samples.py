@@ -48,7 +48,7 @@ class _Hashes:
         self.inverses = np.cumprod(np.full(len(values) + 1, np.uint64(pow(int(GOLDEN), -1, 2**64))))
 
     def __call__(self, begin: Ints, end: Ints) -> Bits:
-        return (self.sums[end] - self.sums[begin]) * self.inverses[begin]
+        return np.asarray((self.sums[end] - self.sums[begin]) * self.inverses[begin])
 
 
 def _distinct(values: Ints, starts: Ints) -> tuple[Ints, Ints]:
@@ -75,7 +75,9 @@ class Sample:
             ids += [numbers.setdefault(atom, len(numbers)) for atom in atoms]
             ends.append(len(ids))
             counts.append(count)
-        return cls(list(numbers), np.array(ids, dtype=np.int64), np.array(ends), np.array(counts, dtype=float))
+        return cls(
+            list(numbers), np.array(ids, dtype=np.int64), np.array(ends), np.array(counts, dtype=float)
+        )
 
     def where(self, items: Ints) -> Self:
         tokens, starts = gathered(self.starts, items)
@@ -271,7 +273,7 @@ class Trees(Sample):
     def compounds(self, shape: int) -> tuple[Places, Ints]:
         rank = self.ranks[self.ids]
         nodes = np.stack([top := np.flatnonzero(rank), *self._children(top)])
-        nodes = nodes[:, (rank[nodes].T == TREES.shapes[shape][1:]).all(axis=1)]
+        nodes = nodes[:, (TREES.shapes[shape][1:] == rank[nodes].T).all(axis=1)]
         return self._places(nodes[0], nodes[2 if shape == 1 else 1]), self.ids[nodes]
 
     def views(self, places: Places) -> list[View]:
@@ -292,7 +294,9 @@ class Trees(Sample):
             pattern, nodes = pending.pop()
             below = children_of(pattern)
             if not isinstance(pattern.label, Terminal) or len(below) not in (0, 2):
-                raise OptionError("a stub is a binary tree, in which one node may have two variables below it")
+                raise OptionError(
+                    "a stub is a binary tree, in which one node may have two variables below it"
+                )
             atoms.append((pattern.label.text, len(below)))
             fits &= self.ids[nodes] == self.numbers.get(atoms[-1], -1)
             if below and not feet and all(isinstance(child.label, Variable) for child in below):
@@ -303,7 +307,11 @@ class Trees(Sample):
 
     def context(self, begin: int, end: int, low: int, high: int) -> Term:
         item, stack = self.item_of[begin], list[Term]()
-        for node in (*range(self.starts[item], begin), *range(low, high), *range(end - 1, self.starts[item + 1])):
+        for node in (
+            *range(self.starts[item], begin),
+            *range(low, high),
+            *range(end - 1, self.starts[item + 1]),
+        ):
             text, rank = self.atoms[self.ids[node]]
             label, rank = (HOLE, 2 * (low < high)) if node == end - 1 else (Terminal(text), rank)
             stack[len(stack) - rank :] = [term(label, *stack[len(stack) - rank :])]
@@ -314,5 +322,3 @@ class Trees(Sample):
         firsts, skeletons = _distinct(self.ranks[self.ids], self.starts)
         nodes, starts = gathered(self.starts, firsts)
         return tree_plans(nodes + 1 - self.first[nodes], starts), skeletons
-
-

@@ -16,7 +16,7 @@ from formalisms.learn.training import Progress, Trainer
 
 _HELD_OUT = 0.15
 _ENOUGH, _MOST_ITEMS, _MOST_WORK = 10_000, 150_000, 500_000
-"""The search looks at a random part of large data, of no more items and edges than this. The grammar that it finds is then trained on all."""
+"""Of data with many items or edges, the search looks at a random part. What it finds is then trained on all."""
 _SIGNIFICANT = 3.0
 """A gain must be this many times its standard error."""
 _HOPELESS = 15.0
@@ -62,21 +62,29 @@ class Search:
         hand = trainer.hands[0] if trainer.hands else trainer.batches
         seen = trainer.counted(grammar, hand).map(lambda n: n * trainer.batches.total / hand.total)
         lexical = grammar.lexical * seen.lexical.sum() / grammar.lexical.sum()
-        return self._fit(self._reopened(evolve(seen, lexical=lexical)), 4)
+        return self._fit(self.reopened(evolve(seen, lexical=lexical)), 4)
 
     def advantage(self, fit: Fit, other: Fit) -> float:
         """Return how much likelier the held-out data are under one fit than another, in standard errors."""
         counts, gains = self.held.rows.counts, fit.held_out - other.held_out
         # The one keeps a gain of a nat or two, which convergence alone can give, from looking certain.
         found = float((counts * gains).sum() / np.sqrt((counts * gains**2).sum() + 1))
-        _log.debug("%d against %d nonterminals: %+.1f errors, %+.0f nats", fit.counts.size, other.counts.size, found, (counts * gains).sum())
+        _log.debug(
+            "%d against %d nonterminals: %+.1f errors, %+.0f nats",
+            fit.counts.size,
+            other.counts.size,
+            found,
+            (counts * gains).sum(),
+        )
         return found
 
-    def _reopened(self, counts: Dense) -> Dense:
+    def reopened(self, counts: Dense) -> Dense:
         """Give every rule a chance again."""
         allowed, fits = counts.form.allowed(counts.ranks), self.sample.ranks[:, None] == counts.ranks
         spread = _REOPENED * fits * (self.sample.frequencies / self.sample.frequencies.max())[:, None]
-        return evolve(counts, lexical=counts.lexical + spread, branching=(counts.branching + _REOPENED) * allowed)
+        return evolve(
+            counts, lexical=counts.lexical + spread, branching=(counts.branching + _REOPENED) * allowed
+        )
 
     def _with_another(self, counts: Dense, rank: int, attempt: int) -> Dense:
         """Add a nonterminal of one of the two kinds that anchors miss, and break the symmetry with noise.
@@ -90,7 +98,7 @@ class Search:
             variety = counts.totals() * counts.normalised().map(entr).totals()
             order = np.argsort(np.where(own, -variety, np.inf))[: own.sum()]
             taken, shape, lexical = 0.5 * (np.arange(counts.size) == order[attempt // 2 % len(order)]), 1, 1
-        grown = self._reopened(counts.mapped(np.column_stack([np.diag(1 - taken), taken])))
+        grown = self.reopened(counts.mapped(np.column_stack([np.diag(1 - taken), taken])))
         new = np.arange(grown.size) == counts.size
         involved = sum(grown.along(axis, new * 1.0) for axis in range(1, grown.branching.ndim)) > 0
         noise = grown.map(lambda n: self.random.gamma(shape, 1 / shape, n.shape))
@@ -114,7 +122,9 @@ class Search:
     def shrunk(self, fit: Fit, forced: bool = False) -> Fit | None:
         """Merge the two nonterminals whose difference matters least. Unless forced, give up if that is hopeless."""
         counts, hand = fit.counts, (self.trainer.hands or [self.trainer.batches])[0]
-        pairs = [(a, b) for a, b in combinations(range(1, counts.size), 2) if counts.ranks[a] == counts.ranks[b]]
+        pairs = [
+            (a, b) for a, b in combinations(range(1, counts.size), 2) if counts.ranks[a] == counts.ranks[b]
+        ]
 
         def merged(pair: tuple[int, int]) -> Dense:
             shares = np.eye(counts.size)
@@ -129,7 +139,7 @@ class Search:
         loss = {(a, b): min(uses[a], uses[b]) * (1.01 - likeness[:, a] @ likeness[:, b]) for a, b in pairs}
         hopeful = sorted(pairs, key=loss.__getitem__)[: 4 * counts.size]
         best = max(hopeful, key=lambda pair: (hand.rows.counts * self._scores(merged(pair), hand)).sum())
-        found = self._fit(self._reopened(merged(best)), 1)
+        found = self._fit(self.reopened(merged(best)), 1)
         if not forced and self.advantage(fit, found) > _HOPELESS:
             return None
         return self._fit(found.counts, 2)

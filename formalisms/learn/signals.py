@@ -64,5 +64,7 @@ def signals(trees: Iterable[Tree[str]], functions: bool, min_count: int) -> list
         frequent = sorted(word for word in own if words[word] >= min_count)
         best = max(frequent, key=lambda word: _surely(own[word], words[word]), default=None)
         hits = own[best] if best else 0
-        rows.append(Signal(label, count, narrow[label] / count, best, hits, hits / words[best] if best else 0.0))
+        rows.append(
+            Signal(label, count, narrow[label] / count, best, hits, hits / words[best] if best else 0.0)
+        )
     return rows

@@ -51,7 +51,9 @@ def random_grammar(
         branching[:, left][own] = (1 - share) * random.dirichlet(np.full(own.sum(), alpha))
     fitted = _fit_lengths(Dense(form, ranks, (kinds[:, None] == ranks) * shares, branching), _poisson(length))
     atom_ranks = np.sort(kinds[np.arange(terminals) % len(kinds)])
-    logs = np.where(atom_ranks[:, None] == ranks, sigma * random.normal(size=(terminals, nonterminals)), -np.inf)
+    logs = np.where(
+        atom_ranks[:, None] == ranks, sigma * random.normal(size=(terminals, nonterminals)), -np.inf
+    )
     lexical = np.exp(logs - logs.max(axis=0))
     lexical *= fitted.lexical.sum(axis=0) / lexical.sum(axis=0)
     grammar = Dense(form, ranks, lexical, fitted.branching).map(lambda p: np.where(p < _NEGLIGIBLE, 0, p))

@@ -1,6 +1,8 @@
 """Fitting a dense grammar of a given size to data. Grammars are passed as rule counts."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from attrs import evolve
@@ -9,7 +11,7 @@ from scipy.special import digamma
 from formalisms.core.arrays import Floats
 from formalisms.learn.em import converged
 from formalisms.learn.forms import Dense
-from formalisms.learn.inside_outside import Batches
+from formalisms.learn.inside_outside import Batches, Pass
 from formalisms.learn.samples import Sample
 
 Progress = Callable[[int], object]
@@ -24,7 +26,8 @@ _RULE_RATE, _ATOM_RATE, _MOMENTUM = 0.6, 0.2, 0.85
 _STEADY = 20.0
 """Counts much below this are too noisy for momentum."""
 _SHARPENING_STEPS = 4
-_TOLERANCE = 2e-5
+_MOST_TESTED, _TESTING_WORK = 400, 20_000_000
+_TOLERANCE = 5e-5
 """The gain in a round of EM, in nats for each word of the distinct data, at which it has converged."""
 
 
@@ -37,6 +40,8 @@ class Trainer:
         plans, skeletons = sample.layout
         self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
         self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
+        self.work = 0
+        """The edges gone through so far."""
         self.hands = list[Batches]()
         if (hands := min(len(self.batches.items) // _HAND_ROWS, _MOST_HANDS)) >= 4:
             # A frequent item is cut into copies, so that each hand has its share of it.
@@ -54,16 +59,21 @@ class Trainer:
         prior *= _PRIOR / np.maximum(prior.sum(axis=1, keepdims=True), 1e-300)
         return evolve(counts, lexical=counts.lexical + prior[self.sample.ranks]).normalised()
 
-    def counted(self, grammar: Dense, batches: Batches | None = None) -> Dense:
-        self.progress(round((batches or self.batches).total))
-        return (batches or self.batches).run(grammar).counts
+    def _passed(self, grammar: Dense, hand: Batches | None = None) -> Pass:
+        batches = hand or self.batches
+        self.progress(round(batches.total))
+        self.work += int(batches.work[-1])
+        return batches.run(grammar)
+
+    def counted(self, grammar: Dense, hand: Batches | None = None) -> Dense:
+        return self._passed(grammar, hand).counts
+
+    def _step(self, like: Dense, proper: Callable[[Dense], Dense], flat: Floats) -> tuple[Floats, float]:
+        found = self._passed(proper(like.holding(flat)))
+        return _pruned(found.counts).flat(), found.log_likelihood
 
     def converged(self, counts: Dense, looseness: float = 1.0) -> Dense:
-        def step(flat: Floats) -> tuple[Floats, float]:
-            found = self.batches.run(self.smoothed(counts.holding(flat)))
-            self.progress(round(self.batches.total))
-            return _pruned(found.counts).flat(), found.log_likelihood
-
+        step = partial(self._step, counts, self.smoothed)
         return counts.holding(converged(step, counts.flat(), looseness * self.tolerance))
 
     def roughly(self, counts: Dense, passes: int) -> Dense:
@@ -101,6 +111,27 @@ class Trainer:
             sharp = self.counted(weights.normalised())
         found = self.batches.run(sharp.map(lambda n: n * (n > _DEAD)).normalised())
         return counts if found.unparsed else found.counts
+
+    def simplified(self, counts: Dense) -> Dense:
+        """Drop each rule whose work the others can do, at a loss that the Bayesian information criterion allows.
+
+        Such a rule gives other derivations to data that have one already, and EM leaves it at the level of the
+        sampling noise. Each test is a training, so the rarest rules go first, and only while `_TESTING_WORK` lasts.
+        """
+        flat, allowance = counts.flat(), math.log(self.batches.total) / 2
+        if np.count_nonzero(flat) > _MOST_TESTED or 100 * self.batches.work[-1] > _TESTING_WORK:
+            return counts
+        reached, limit = self.batches.run(counts.normalised()).log_likelihood, self.work + _TESTING_WORK
+        for rule in np.argsort(flat)[-np.count_nonzero(flat) :]:
+            if self.work > limit:
+                break
+            trial = flat * (np.arange(len(flat)) != rule)
+            if flat[rule] and not self._passed(counts.holding(trial).normalised()).unparsed:
+                trial = converged(partial(self._step, counts, Dense.normalised), trial, 10 * self.tolerance)
+                found = self._passed(counts.holding(trial).normalised())
+                if not found.unparsed and found.log_likelihood > reached - allowance:
+                    flat, reached = found.counts.flat(), found.log_likelihood
+        return counts.holding(flat)
 
     def backed_off(self, counts: Dense) -> Dense:
         """Return the proper grammar, with room for atoms that a nonterminal was not seen to yield.

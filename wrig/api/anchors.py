@@ -19,7 +19,10 @@ def _trees(path: File, encoding: str | None) -> Iterable[Tree[str]]:
 
 
 def anchors(
-    *treebanks: File | Iterable[Tree[str]], functions: bool = False, min_count: int = 1, encoding: str | None = None
+    *treebanks: File | Iterable[Tree[str]],
+    functions: bool = False,
+    min_count: int = 1,
+    encoding: str | None = None,
 ) -> list[Signal]:
     """Return for each label how often it spans one word, its best anchor, and how reliably that word signals it.
 

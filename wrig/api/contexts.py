@@ -54,21 +54,27 @@ class Contexts:
         return float(self._sample.weights(self._find(piece)[0]).sum() / self._sample.total)
 
     def distribution(self, piece: Piece) -> dict[Any, float]:
-        """Return each context's probability, likeliest first: the words before and after, or a term with a `HOLE`."""
+        """Return the probability of each context: the words before and after, or a term with a `HOLE`."""
         found = self._counts(piece)
         contexts = map(self._sample.context, *(column.tolist() for column in found.examples))
         shares = zip(contexts, (found.counts / found.counts.sum()).tolist(), strict=True)
         return dict(sorted(shares, key=lambda entry: (-entry[1], str(entry[0]))))
 
-    def divergence(self, piece: Piece, other: Piece, order: float = math.inf, *, min_count: float = 0) -> float:
+    def divergence(
+        self, piece: Piece, other: Piece, order: float = math.inf, *, min_count: float = 0
+    ) -> float:
         """Return the Rényi divergence from one piece's contexts to another's. Order infinity is Clark's rho.
 
         Only the contexts where the first piece is seen at least `min_count` times are looked at.
         """
         own = self._counts(piece)
         if not (often := own.counts >= min_count).any():
-            raise WrigError(f"`{piece}` has no context" + f" that is seen {min_count:,g} times" * (min_count > 0))
-        return renyi(own.counts[often] / own.counts.sum(), self._counts(other).shares_at(own.keys[often]), order)
+            raise WrigError(
+                f"`{piece}` has no context" + f" that is seen {min_count:,g} times" * (min_count > 0)
+            )
+        return renyi(
+            own.counts[often] / own.counts.sum(), self._counts(other).shares_at(own.keys[often]), order
+        )
 
     def pmi(self, piece: Piece) -> float:
         """Return the log of a piece's expectation over the product of its atoms', or -inf if it is not seen."""
@@ -102,12 +108,14 @@ class Contexts:
         return [Tree(text) if rank else text for text, rank in atoms]
 
     def plot(self, path: str | PathLike[str], n: int | None = None) -> None:
-        """Plot the frequent atoms by their neighbours, with their convex hull and the anchors, to a picture file."""
+        """Plot the frequent atoms by their neighbours, with the anchors and their convex hull."""
         from wrig.display.hulls import plot_hulls
 
         sample, chosen = self._sample, self._corners(n)
         counts = {rank: int((sample.ranks[chosen] == rank).sum()) for rank in sample.form.ranks}
-        plot_hulls(sample, [hull(self._neighbours, rank, count) for rank, count in counts.items() if count], path)
+        plot_hulls(
+            sample, [hull(self._neighbours, rank, count) for rank, count in counts.items() if count], path
+        )
 
     def parse(self, datum: Piece) -> Tree[str] | None:
         """Return a sentence's or a tree's best derivation from exemplars alone, or None if it has none.

@@ -25,7 +25,7 @@ from wrig.api.reduce import reduce
 
 @frozen
 class Evaluation:
-    """Shares are from 0 to 1, and divergences are in nats a sentence. For tree grammars, read "tree" for "string"."""
+    """Shares are from 0 to 1, and divergences in nats. Under a tree grammar, a "string" is a derived tree."""
 
     labelled_exact_match: float
     unlabelled_exact_match: float
@@ -75,13 +75,15 @@ def _normal(grammar: Grammar, trees: bool) -> tuple[Grammar, Listed]:
 def _rule_uses(grammar: Grammar) -> Floats:
     backbone, solved = grammar.weighed.backbone, grammar.weighed.solved
     table, written = backbone.table, backbone.origin >= 0
-    logs = log_rule_counts(table, table.log_probabilities(solved.log_inside), log_expected_counts(table, solved))
+    logs = log_rule_counts(
+        table, table.log_probabilities(solved.log_inside), log_expected_counts(table, solved)
+    )
     return sum_by(backbone.origin[written], np.exp(logs[written]), len(grammar.model.rules))
 
 
 def _parsed(grammar: Grammar, data: Sequence[Any], trees: bool) -> tuple[list[list[int] | None], Floats]:
     chart = parser(grammar, trees=trees)
-    return [best and rule_numbers(best.derivation.steps) for best in chart.parse(data)], chart.score(data)
+    return [rule_numbers(best.derivation.steps) if best else None for best in chart.parse(data)], chart.score(data)
 
 
 def _mean_gap(true: Floats, guessed: Floats) -> float:
@@ -115,10 +117,15 @@ def evaluate(
         corpus = generate(true_grammar, n, seed=digest("evaluate", seed), max_length=max_length)
         data = list(corpus.trees()) if trees else list(corpus)
         gold = [rule_numbers(derivation.steps) for derivation in corpus.derivations()]
-        (own, true_logs), (found, guess_logs) = _parsed(true_grammar, data, trees), _parsed(guess_grammar, data, trees)
+        (own, true_logs), (found, guess_logs) = (
+            _parsed(true_grammar, data, trees),
+            _parsed(guess_grammar, data, trees),
+        )
 
         labellers = Labeller(true), Labeller(guess)
-        true_bracketings, guess_bracketings = ([labeller(true, rules) for rules in gold] for labeller in labellers)
+        true_bracketings, guess_bracketings = (
+            [labeller(true, rules) for rules in gold] for labeller in labellers
+        )
         pairs = [
             (true.lefts[rule], label)
             for rules, (labels, _) in zip(gold, guess_bracketings, strict=True)
@@ -127,7 +134,9 @@ def evaluate(
         match = evaluation.matching(true, guess, pairs)
         back, same = {b: a for a, b in match.items()}, {k: k for k in true.numbers.values()}
 
-        def analysed(grammar: Listed, rules: list[int], number: dict[int, int]) -> tuple[set[object], set[object]]:
+        def analysed(
+            grammar: Listed, rules: list[int], number: dict[int, int]
+        ) -> tuple[set[object], set[object]]:
             own, labels = brackets(grammar, rules), [number.get(grammar.lefts[rule]) for rule in rules]
             return set(zip(own[:-1], labels, strict=False)), unforced(own)
 
@@ -149,12 +158,16 @@ def evaluate(
     return Evaluation(  # type: ignore[misc]
         *scores(guess, found, back),  # type: ignore[arg-type]
         *scores(true, own, same),  # type: ignore[arg-type]
-        baselines={name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]},
+        baselines={
+            name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]
+        },
         coverage=float(np.isfinite(guess_logs).mean()),
         string_kl=_mean_gap(true_logs, guess_logs),
         bracketing_kl=_mean_gap(*given_string),
         tree_kl=evaluation.tree_divergence(true, _rule_uses(true_grammar), guess, match),
-        ambiguity=max(_mean_gap(true_logs, np.array([np.log(true.weights[rules]).sum() for rules in gold])), 0.0),
+        ambiguity=max(
+            _mean_gap(true_logs, np.array([np.log(true.weights[rules]).sum() for rules in gold])), 0.0
+        ),
         nonterminals=len(guess_names),
         target_nonterminals=len(true_names),
         labels={guess_names[b]: true_names[a] for a, b in match.items()},

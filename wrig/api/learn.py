@@ -100,8 +100,16 @@ def _learn(sample: "Sample", options: Learning) -> Grammar:
 
     for name in options.keys() - Learning.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
-    method, size, em, seed = options.get("method", "practical"), options.get("nonterminals"), options.get("em"), options.get("seed")
-    threads, progress = _checked_threads(em, options.get("threads")), options.get("progress") or (lambda _: None)
+    method, size, em, seed = (
+        options.get("method", "practical"),
+        options.get("nonterminals"),
+        options.get("em"),
+        options.get("seed"),
+    )
+    threads, progress = (
+        _checked_threads(em, options.get("threads")),
+        options.get("progress") or (lambda _: None),
+    )
     fewest, most = len(sample.form.ranks) + 1, sample.form.most_nonterminals - 1
     if method not in METHODS:
         raise OptionError(f"a method is one of {', '.join(METHODS)}")
@@ -121,7 +129,9 @@ def _learn(sample: "Sample", options: Learning) -> Grammar:
         return Grammar(written(found.grammar, sample.atoms, names, exact=method == "exact"))
 
 
-def learn_strings(sentences: "StringData", *, encoding: str | None = None, **options: Unpack[Learning]) -> Grammar:
+def learn_strings(
+    sentences: "StringData", *, encoding: str | None = None, **options: Unpack[Learning]
+) -> Grammar:
     """Return a PCFG in Chomsky normal form, learned from bare sentences, with nonterminals named after anchors.
 
     The sentences are a path, a corpus, strings or sequences of tokens, or a mapping from those to their counts.
@@ -174,8 +184,17 @@ class LearnedTwice:
         from wrig.api.parser import parser
 
         distinct = list({id(tree): tree for tree in self.trees if tree is not None}.values())
-        found = dict(zip(map(id, distinct), parser(self.tree_grammar, trees=True).parse(distinct), strict=True))
+        found = dict(
+            zip(map(id, distinct), parser(self.tree_grammar, trees=True).parse(distinct), strict=True)
+        )
         return (best.derivation if (best := found.get(id(tree))) else None for tree in self.trees)
+
+
+def _without_preterminals(tree: Tree[str] | str) -> Tree[str] | str:
+    def node(label: str, below: list[Tree[str] | str]) -> Tree[str] | str:
+        return below[0] if len(below) == 1 else Tree(label, tuple(below))
+
+    return tree if isinstance(tree, str) else tree.fold(node, str)
 
 
 def learn_twice(
@@ -193,15 +212,14 @@ def learn_twice(
     from wrig.api.parser import parser
     from wrig.api.samples import as_read, prepared
 
-    def bare(label: str, below: list[Tree[str] | str]) -> Tree[str] | str:
-        return below[0] if len(below) == 1 else Tree(label, tuple(below))
-
     read = as_read(sentences, False, encoding)
     sample = prepared(read)
     pcfg, distinct = _learn(sample, options), list(sample.data())
     with paused_collector():
-        parses = [best and best.tree.fold(bare, str) for best in parser(pcfg).parse(distinct)]
-        counted = [(postorder(tree), n) for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree]
+        parses = [_without_preterminals(best.tree) if best else None for best in parser(pcfg).parse(distinct)]
+        counted = [
+            (postorder(tree), n) for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree
+        ]
         parse_of = dict(zip(distinct, parses, strict=True))
         trees = [parse_of.get(sentence) for sentence in read.data()]
     second = _learn(Trees.of(counted).merged(), {**options, "nonterminals": tree_nonterminals})

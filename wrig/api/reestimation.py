@@ -35,7 +35,10 @@ def _reweighted(model: Any, weights: list[Fraction]) -> Any:
 def _dense(listed: Listed, sample: Sample, threads: int) -> _Expect:
     """An empty sentence has no lane, since no grammar in normal form derives it."""
     empty, slots = listed.embedded(sample.atoms)
-    size, batches = len(empty.flat()), Batches.of(evolve(sample, counts=sample.counts * (sample.leaves > 0)), threads)
+    size, batches = (
+        len(empty.flat()),
+        Batches.of(evolve(sample, counts=sample.counts * (sample.leaves > 0)), threads),
+    )
 
     def expect(weights: Floats) -> tuple[Floats, Floats]:
         # Rules that are written twice share a slot, and rules for words that do not occur go to a spare one.
@@ -89,15 +92,19 @@ def reestimate(
         if not checked and len(lost):
             example = next(sample.where(lost[[sample.leaves[lost].argmin()]]).data())
             note(
-                f"the grammar does not derive {sample.counts[lost].sum():,.0f} of the {sample.total:,.0f} {name}s, which "
-                f"are left out; the shortest is `{(str(example) if trees else ' '.join(example))[:200]}`"
+                f"the grammar does not derive {sample.counts[lost].sum():,.0f} of the {sample.total:,.0f} "
+                f"{name}s, which are left out; "
+                f"the shortest is `{(str(example) if trees else ' '.join(example))[:200]}`"
             )
         checked = True
         progress(round(sample.total))
         return counts * (counts > _NEGLIGIBLE), float(sample.counts[parsed] @ logs[parsed])
 
     names = [rule.name if hasattr(rule, "name") else rule.lhs.name for rule in model.rules]
-    lefts, start = np.unique(names, return_inverse=True)[1], np.array([float(rule.weight) for rule in model.rules])
+    lefts, start = (
+        np.unique(names, return_inverse=True)[1],
+        np.array([float(rule.weight) for rule in model.rules]),
+    )
     with paused_collector():
         if steps != 0:
             weights = reestimated(step, lefts, start, steps, _TOLERANCE * len(sample.counts))

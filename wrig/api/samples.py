@@ -88,16 +88,16 @@ def prepared(sample: Sample) -> Sample:
     if not is_binary(sample):
         odd = np.unique(sample.item_of[~np.isin(sample.ranks, sample.form.ranks)[sample.ids]])
         note(
-            f"{sample.counts[odd].sum():,.0f} of {total:,.0f} trees are not binary: nodes with one child are dropped, "
-            "and a wider node X keeps its first child and puts the rest under @X"
+            f"{sample.counts[odd].sum():,.0f} of {total:,.0f} trees are not binary: nodes with one child are "
+            "dropped, and a wider node X keeps its first child and puts the rest under @X"
         )
         nodes = np.split(sample.ids, sample.starts[1:-1])
         rebuilt = (binarised(map(sample.atoms.__getitem__, each.tolist())) for each in nodes)
         sample = Trees.of(zip(rebuilt, sample.counts, strict=True))
     if (long := sample.leaves > MOST_WORDS).any():
         note(
-            f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {MOST_WORDS} words, and are left out; "
-            f"the first is number {long.argmax() + 1:,}"
+            f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {MOST_WORDS} words, and are "
+            f"left out; the first is number {long.argmax() + 1:,}"
         )
     if not len(kept := np.flatnonzero((sample.leaves > 0) & ~long & (sample.counts > 0))):
         raise WrigError(f"there are no {name}s to learn from")

@@ -36,7 +36,9 @@ def synth(
     if not len(form.ranks) <= operator.index(terminals) <= MOST_RULES // nonterminals:
         raise OptionError(f"there can be from {len(form.ranks)} to {MOST_RULES // nonterminals:,} terminals")
     if not (0 < alpha < math.inf and 0 <= sigma <= 100 and 0.01 <= length <= LONGEST):
-        raise OptionError(f"alpha must be positive, sigma from 0 to 100, and the length from 0.01 to {LONGEST}")
+        raise OptionError(
+            f"alpha must be positive, sigma from 0 to 100, and the length from 0.01 to {LONGEST}"
+        )
     key = digest("synth", fresh_seed() if seed is None else operator.index(seed))
     grammar, atoms = random_grammar(form, nonterminals, terminals, alpha, sigma, length, key)
     names = [f"{'F' if rank else 'N'}{k}" if k else "S" for k, rank in enumerate(grammar.ranks)]

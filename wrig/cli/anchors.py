@@ -19,7 +19,12 @@ from wrig.output import Target, write_text
 @encoding_option
 @output_option
 def command(
-    treebanks: tuple[str, ...], min_count: int, functions: bool, as_json: bool, encoding: str | None, output: Target
+    treebanks: tuple[str, ...],
+    min_count: int,
+    functions: bool,
+    as_json: bool,
+    encoding: str | None,
+    output: Target,
 ) -> None:
     """For each label of bracketed trees: how often it spans one word, and the word that signals it best."""
     rows = wrig.anchors(*treebanks, functions=functions, min_count=min_count, encoding=encoding)

@@ -13,8 +13,18 @@ from wrig.output import Target, write_text
 
 def _report(found: Evaluation) -> str:
     rows = {
-        "learned": (found.labelled_exact_match, found.labelled_brackets, found.unlabelled_exact_match, found.unlabelled_brackets),
-        "ceiling": (found.ceiling, found.labelled_brackets_ceiling, found.unlabelled_ceiling, found.unlabelled_brackets_ceiling),
+        "learned": (
+            found.labelled_exact_match,
+            found.labelled_brackets,
+            found.unlabelled_exact_match,
+            found.unlabelled_brackets,
+        ),
+        "ceiling": (
+            found.ceiling,
+            found.labelled_brackets_ceiling,
+            found.unlabelled_ceiling,
+            found.unlabelled_brackets_ceiling,
+        ),
         **{name.replace("_", " "): (None, None, *scores) for name, scores in found.baselines.items()},
     }
     figures = {
@@ -27,7 +37,9 @@ def _report(found: Evaluation) -> str:
     }
     lines = [f"{'':15}{'labelled':>20}{'unlabelled':>20}", " " * 15 + "     exact  brackets" * 2]
     for name, shares in rows.items():
-        lines.append(f"{name:15}" + "".join(" " * 10 if share is None else f"{share:10.1%}" for share in shares))
+        lines.append(
+            f"{name:15}" + "".join(" " * 10 if share is None else f"{share:10.1%}" for share in shares)
+        )
     return "\n".join([*lines, "", *(f"{name:15}{figure}" for name, figure in figures.items())])
 
 
@@ -35,7 +47,9 @@ def _report(found: Evaluation) -> str:
 @click.argument("learned")
 @click.option("--target", required=True, metavar="GRAMMAR", help="The true grammar.")
 @click.option("-n", type=COUNT, default=1000, show_default=True, help="How many test sentences.")
-@click.option("--max-length", type=COUNT, default=20, show_default=True, metavar="N", help="Their most tokens.")
+@click.option(
+    "--max-length", type=COUNT, default=20, show_default=True, metavar="N", help="Their most tokens."
+)
 @click.option("--seed", default=0, show_default=True, help="Fixes the test sentences.")
 @json_option
 @output_option

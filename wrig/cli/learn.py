@@ -13,7 +13,9 @@ from wrig.cli.options import COUNT, encoding_option, grammar_options, output_opt
 from wrig.cli.progress import progress_bar
 from wrig.output import Target, write_text
 
-_threads_option = click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="By default, all cores.")
+_threads_option = click.option(
+    "--threads", type=click.IntRange(1, 1024), metavar="N", help="By default, all cores."
+)
 
 
 @click.group("learn")
@@ -35,8 +37,12 @@ def counts(treebanks: tuple[str, ...], anchor: str, encoding: str | None, output
 
 def _learner_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--method", type=click.Choice(METHODS), default="practical", help="The estimator.")
-    @click.option("--nonterminals", type=COUNT, metavar="K", help="How many, with the start. Else it is estimated.")
-    @click.option("--em", type=COUNT, metavar="ITERATIONS", help="Take so many EM steps from the anchors' estimate.")
+    @click.option(
+        "--nonterminals", type=COUNT, metavar="K", help="How many, with the start. Else it is estimated."
+    )
+    @click.option(
+        "--em", type=COUNT, metavar="ITERATIONS", help="Take so many EM steps from the anchors' estimate."
+    )
     @seed_option
     @_threads_option
     @encoding_option
@@ -75,7 +81,12 @@ def trees(trees: str, output: Target, **options: Any) -> None:
 @click.option("--derivations", metavar="FILE", help="Write the tree grammar's derivation of each parse here.")
 @_learner_options
 def twice(
-    sentences: str, pcfg: str | None, parses: str | None, derivations: str | None, output: Target, **options: Any
+    sentences: str,
+    pcfg: str | None,
+    parses: str | None,
+    derivations: str | None,
+    output: Target,
+    **options: Any,
 ) -> None:
     """Learn a PCFG from SENTENCES, and then a tree grammar from its parses."""
     found = wrig.learn_twice(sentences, **options)
@@ -92,7 +103,9 @@ def twice(
 @command.command("em")
 @click.argument("grammar")
 @click.argument("sentences")
-@click.option("--em", type=COUNT, metavar="ITERATIONS", help="Take so many steps. Else it runs to convergence.")
+@click.option(
+    "--em", type=COUNT, metavar="ITERATIONS", help="Take so many steps. Else it runs to convergence."
+)
 @click.option("--trees", is_flag=True, help="SENTENCES holds bracketed trees, for a tree grammar.")
 @_threads_option
 @output_option

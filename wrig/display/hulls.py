@@ -34,7 +34,11 @@ def plot_hulls(sample: Sample, hulls: Sequence[Hull], path: str | PathLike[str])
             text = shown(sample.atoms[atom][0])
             axes.annotate(text, point, (5, 5), textcoords="offset points", parse_math=False)
         rank = f" of rank {sample.ranks[hull.atoms[0]]}" * (len(sample.form.ranks) > 1)
-        axes.set(title=f"Frequent {sample.form.atom}s{rank} by their neighbours, and the anchors", xticks=[], yticks=[])
+        axes.set(
+            title=f"Frequent {sample.form.atom}s{rank} by their neighbours, and the anchors",
+            xticks=[],
+            yticks=[],
+        )
         axes.margins(0.1)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
