@@ -252,7 +252,7 @@ def _run(
     atoms: Floats,
     uses: Floats,
 ) -> None:
-    """Give each lane its log weight. If `atoms` has room, add up their counts, and the rules' over their weights."""
+    """Give each lane its log weight. If `atoms` has room, count them, and the rules' uses over their weights."""
     for row in range(len(rows.skeleton)):
         _inside(plans, rules, chart, ids, rows, row)
         root = plans.size[rows.skeleton[row]] - 1
@@ -337,9 +337,7 @@ class Batches:
     def dealt(self, hands: int) -> list["Batches"]:
         """Deal the batches out in turn."""
         return [
-            evolve(
-                self, rows=self.rows.where(slice(k, None, hands)), items=self.items[k::hands]
-            )
+            evolve(self, rows=self.rows.where(slice(k, None, hands)), items=self.items[k::hands])
             for k in range(hands)
         ]
 

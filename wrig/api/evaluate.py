@@ -62,7 +62,7 @@ class Evaluation:
 
 def _normal(grammar: Grammar, trees: bool) -> tuple[Grammar, Listed]:
     """Return the proper grammar in normal form, without the empty sentence."""
-    proper = reduce(grammar.trees() if trees else convert(grammar, "nltk").model)
+    proper = reduce(grammar.trees()) if trees else Grammar(convert(grammar, "nltk").model)
     if (listed := Listed.of(proper.model)) is None:
         model = convert(proper, "cnf").model
         if isinstance(model, WCFG):
@@ -83,7 +83,9 @@ def _rule_uses(grammar: Grammar) -> Floats:
 
 def _parsed(grammar: Grammar, data: Sequence[Any], trees: bool) -> tuple[list[list[int] | None], Floats]:
     chart = parser(grammar, trees=trees)
-    return [rule_numbers(best.derivation.steps) if best else None for best in chart.parse(data)], chart.score(data)
+    return [rule_numbers(best.derivation.steps) if best else None for best in chart.parse(data)], chart.score(
+        data
+    )
 
 
 def _mean_gap(true: Floats, guessed: Floats) -> float:
@@ -155,7 +157,7 @@ def evaluate(
             for bracketings, logs in ((true_bracketings, true_logs), (guess_bracketings, guess_logs))
         ]
     true_names, guess_names = list(true.numbers), list(guess.numbers)
-    return Evaluation(  # type: ignore[misc]
+    return Evaluation(
         *scores(guess, found, back),  # type: ignore[arg-type]
         *scores(true, own, same),  # type: ignore[arg-type]
         baselines={
