@@ -14,6 +14,9 @@ from attrs import field, fields, frozen
 
 from formalisms.core.errors import WrigError, suggestion
 from formalisms.core.hashing import digest
+from formalisms.learn.forms import STRINGS
+from formalisms.learn.synthesis import LONGEST
+from wrig.api.synth import MOST_RULES
 from grammar_lang.bundled import bundled
 from grammar_lang.source import STDIN, normal, read_source
 from wrig.api.grammar import Grammar, load, switch_names
@@ -102,12 +105,16 @@ def _simulations(top: Table, seeds: dict[int, int], sizes: list[int]) -> Design:
     axes: dict[str, Sequence[Any]] = {
         "trial": list(seeds),
         "alpha": top.get("alpha", several(real(1e-6, 1e6)), [0.1]),
-        "nonterminals": top.get("nonterminals", several(whole(2, 100)), [10]),
-        "terminals": top.get("terminals", several(whole(2, 10**6)), [1000]),
+        "sigma": top.get("sigma", several(real(0, 100)), [4.0]),
+        "length": top.get("length", several(real(0.01, LONGEST)), [5.0]),
+        "nonterminals": top.get("nonterminals", several(whole(2, STRINGS.most_nonterminals)), [10]),
+        "terminals": top.get("terminals", several(whole(1, MOST_RULES)), [1000]),
         "sentences": sizes,
         "told": top.get("told", several(flag), [True]),
         "em": top.get("em", several(_steps), [None]),
     }
+    if max(axes["terminals"]) * max(axes["nonterminals"]) > MOST_RULES:
+        top.complain("terminals", f"a grammar would have over {MOST_RULES:,} rules", "ask for fewer terminals")
     top.refuse_others()
     top.file.stop_at_mistakes()
     cells = []

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 
 from attrs import asdict, frozen
 
+import wrig
+
 
 @frozen
 class Sample:
@@ -79,7 +81,10 @@ class Simulation(Run):
     """Make a random grammar, learn it from its strings, and compare."""
 
     kind = "simulation"
+    numbers = ("labelled_exact_match", "ceiling", "ambiguity")
     alpha: float
+    sigma: float
+    length: float
     nonterminals: int
     terminals: int
     sentences: int
@@ -87,3 +92,8 @@ class Simulation(Run):
     told: bool
     """Whether the learner is given the number of nonterminals."""
     seed: int
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The learner is what is measured, and any release may improve it."""
+        return {**super().inputs, "wrig": wrig.__version__}

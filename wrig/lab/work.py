@@ -21,6 +21,7 @@ from wrig.lab.models import trainer_of
 from wrig.lab.runs import Run, Sample, Simulation, Training, Truth
 
 Measures = dict[str, Any]
+_EVALUATED = ("labelled_exact_match", "ceiling", "unlabelled_exact_match", "unlabelled_ceiling", "labelled_brackets", "unlabelled_brackets", "coverage", "string_kl", "bracketing_kl", "tree_kl", "ambiguity")
 
 
 class _Clock:
@@ -117,4 +118,13 @@ def _score(run: Truth, packed: bytes, clock: _Clock) -> Measures:
 
 
 def _simulate(run: Simulation, clock: _Clock) -> Measures:
-    raise NotImplementedError
+    with clock.timing("data"):
+        target = wrig.synth(
+            nonterminals=run.nonterminals, terminals=run.terminals, alpha=run.alpha, sigma=run.sigma, length=run.length, seed=run.seed
+        )
+        corpus = wrig.generate(target, run.sentences, seed=run.seed, threads=1)
+    with clock.timing("model"):
+        told = run.nonterminals if run.told else None
+        learned = wrig.learn_strings(corpus, nonterminals=told, em=run.em, seed=run.seed, threads=1)
+        found = wrig.evaluate(learned, target, seed=run.seed)
+    return {name: getattr(found, name) for name in _EVALUATED} | {"learned_nonterminals": found.nonterminals}

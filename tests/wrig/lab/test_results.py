@@ -170,3 +170,11 @@ def test_wrong_calls_are_refused(config, run, tmp_path):
     )
     assert "cannot write in" in run("experiment", path, "-o", path).stderr
     assert "did you mean `smoke`" in run("experiment", "smok", "-o", tmp_path).stderr
+
+
+def test_a_simulation_learns_a_grammar_and_evaluates_it(config, serially, tmp_path):
+    head = 'kind = "simulation"\nsentences = 5000\nalpha = 0.01\nnonterminals = 4\nterminals = 30\n'
+    before, after = serially(config("em = [0, 10]", head)).results
+    assert before["ceiling"] == after["ceiling"] > 0.5
+    assert after["string_kl"] < min(before["string_kl"], 0.2)
+    assert (tmp_path / "serial/accuracy.png").exists()
