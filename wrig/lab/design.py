@@ -16,10 +16,10 @@ from formalisms.core.errors import WrigError, suggestion
 from formalisms.core.hashing import digest
 from formalisms.learn.forms import STRINGS
 from formalisms.learn.synthesis import LONGEST
-from wrig.api.synth import MOST_RULES
 from grammar_lang.bundled import bundled
 from grammar_lang.source import STDIN, normal, read_source
 from wrig.api.grammar import Grammar, load, switch_names
+from wrig.api.synth import MOST_RULES
 from wrig.lab.models import imported, reference_of
 from wrig.lab.runs import Run, Sample, Simulation, Training, Truth
 from wrig.lab.settings import BUILT_IN
@@ -114,7 +114,9 @@ def _simulations(top: Table, seeds: dict[int, int], sizes: list[int]) -> Design:
         "em": top.get("em", several(_steps), [None]),
     }
     if max(axes["terminals"]) * max(axes["nonterminals"]) > MOST_RULES:
-        top.complain("terminals", f"a grammar would have over {MOST_RULES:,} rules", "ask for fewer terminals")
+        top.complain(
+            "terminals", f"a grammar would have over {MOST_RULES:,} rules", "ask for fewer terminals"
+        )
     top.refuse_others()
     top.file.stop_at_mistakes()
     cells = []

@@ -21,7 +21,19 @@ from wrig.lab.models import trainer_of
 from wrig.lab.runs import Run, Sample, Simulation, Training, Truth
 
 Measures = dict[str, Any]
-_EVALUATED = ("labelled_exact_match", "ceiling", "unlabelled_exact_match", "unlabelled_ceiling", "labelled_brackets", "unlabelled_brackets", "coverage", "string_kl", "bracketing_kl", "tree_kl", "ambiguity")
+_EVALUATED = (
+    "labelled_exact_match",
+    "ceiling",
+    "unlabelled_exact_match",
+    "unlabelled_ceiling",
+    "labelled_brackets",
+    "unlabelled_brackets",
+    "coverage",
+    "string_kl",
+    "bracketing_kl",
+    "tree_kl",
+    "ambiguity",
+)
 
 
 class _Clock:
@@ -120,7 +132,12 @@ def _score(run: Truth, packed: bytes, clock: _Clock) -> Measures:
 def _simulate(run: Simulation, clock: _Clock) -> Measures:
     with clock.timing("data"):
         target = wrig.synth(
-            nonterminals=run.nonterminals, terminals=run.terminals, alpha=run.alpha, sigma=run.sigma, length=run.length, seed=run.seed
+            nonterminals=run.nonterminals,
+            terminals=run.terminals,
+            alpha=run.alpha,
+            sigma=run.sigma,
+            length=run.length,
+            seed=run.seed,
         )
         corpus = wrig.generate(target, run.sentences, seed=run.seed, threads=1)
     with clock.timing("model"):
