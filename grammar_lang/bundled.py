@@ -11,3 +11,8 @@ def bundled() -> dict[str, Path]:
     return {
         path.stem: path for path in sorted((folder if folder.is_dir() else _ROOT / "specs").rglob("*.wrig"))
     }
+
+
+def libraries() -> dict[str, Path]:
+    """Return the voice libraries by name. They have no rules, and are there to be used."""
+    return {path.stem: path for path in sorted((Path(__file__).parent / "libraries").glob("*.wrig"))}

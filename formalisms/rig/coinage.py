@@ -75,27 +75,33 @@ class Tier:
 def tier(sources: Sequence[Syllables], own: int, count: int, taken: Collection[str]) -> Tier:
     """Number the strings for which `count` is the least allowed number of one source's syllables.
 
+    For a source that gives its shortest first, `count` is the number of letters instead.
     Strings in `taken` are left out. One that several sources can make goes to one of them, by its hash.
     """
-    readers = [_Reader(source, count if k == own else None) for k, source in enumerate(sources)]
+    by_letters = sources[own].shortest_first
+    readers = [
+        _Reader(source, count if k == own and not by_letters else None) for k, source in enumerate(sources)
+    ]
     prefixes = {text[:k] for text in taken for k in range(len(text) + 1)}
     modulus = 6 * len(sources) - 1
     bounds, letters, targets, spreads = [0, 1], [0], [0], [1]
 
     @cache
-    def build(threads: tuple[_Threads, ...], prefix: str | None, residue: int) -> tuple[int, int]:
-        """Return where a state's ranges begin, and their total size."""
-        arcs = []
-        if readers[own].fewest(threads[own]) == count and prefix not in taken:
+    def build(threads: tuple[_Threads, ...], prefix: str | None, residue: int, left: int) -> tuple[int, int]:
+        """Return where a state's ranges begin, and their total size. `left` is the letters to come, if known."""
+        arcs, fewest = [], readers[own].fewest(threads[own])
+        if (fewest is not None and not left if by_letters else fewest == count) and prefix not in taken:
             claims = [k for k, reader in enumerate(readers) if reader.fewest(threads[k]) is not None]
             if claims[residue % len(claims)] == own:
                 arcs.append((0, 0, 1))
         steps = [reader.steps(state) for reader, state in zip(readers, threads, strict=True)]
-        for letter in steps[own]:
+        for letter in steps[own] if left else ():
             after = tuple(step.get(letter, frozenset()) for step in steps)
             longer = prefix + letter if prefix is not None and prefix + letter in prefixes else None
             shared = sum(map(bool, after)) > 1
-            start, size = build(after, longer, (3 * residue + ord(letter)) % modulus if shared else 0)
+            start, size = build(
+                after, longer, (3 * residue + ord(letter)) % modulus if shared else 0, left - by_letters
+            )
             if size:
                 arcs.append((ord(letter), start, size))
         begin, shrink = bounds[-1], -(-sum(size for _, _, size in arcs) // _MOST_STRINGS)
@@ -107,5 +113,5 @@ def tier(sources: Sequence[Syllables], own: int, count: int, taken: Collection[s
             spreads.append(size // share)
         return begin, bounds[-1] - begin
 
-    start, size = build((_START,) * len(sources), "", 0)
+    start, size = build((_START,) * len(sources), "", 0, count if by_letters else -1)
     return Tier(size, start, np.array(bounds), np.array(letters), np.array(targets), np.array(spreads))

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, partial, reduce
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from formalisms.rig.grammar import WRIG
 from formalisms.rig.inventory import Inventory
 from formalisms.rig.sorts import Domain, Kind, Sort, Sorts
 from formalisms.rig.stems import StemSource, dealt
-from formalisms.rig.voicebox import Stem, Voice
+from formalisms.rig.voicebox import Stem, Voice, joined
 from formalisms.rig.weighing import dead_end
 
 
@@ -63,6 +63,10 @@ class Speech:
                 parts.append(self._stems(piece.stems, domain.sort, codes[:, position]))
             else:
                 parts.append([piece] * len(codes))
+        if spelling := [
+            rule for name, _ in voice.stem_positions for rule in self.grammar.stems[name].spelling
+        ]:
+            return list(reduce(partial(joined, spelling=spelling), parts))
         return list(map("".join, zip(*parts, strict=True)))
 
     def _stems(self, name: str, sort: Sort, codes: Ints) -> list[str]:

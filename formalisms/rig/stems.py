@@ -12,6 +12,8 @@ from formalisms.core.hashing import GOLDEN, digest
 from formalisms.rig.coinage import Tier, tier
 from formalisms.rig.voicebox import MAX_SYLLABLES, Stems, Syllables, Words
 
+_MOST_LETTERS = 128
+
 
 def dealt(sizes: Sequence[int], lane: int, ranks: Ints) -> Ints:
     """Return the turn at which each rank of one lane comes, if lanes take turns until they run out."""
@@ -49,7 +51,8 @@ def shuffled(ranks: Ints, size: int, salt: int) -> Ints:
 class StemSource:
     """The strings of one `stems` statement, by serial number.
 
-    Each allowed number of syllables takes its turn until it runs out, so early words tend to be short.
+    Each allowed number of syllables takes its turn until it runs out, so early words tend to be short. With
+    `shortest_first`, no word is longer than a later one.
     """
 
     def __init__(
@@ -92,12 +95,13 @@ class StemSource:
 
     def _invent(self, source: Syllables, serials: Ints) -> list[str]:
         stems, pending = np.empty(len(serials), dtype=object), np.arange(len(serials))
-        counts = range(source.fewest, source.most + 1)
+        counts, most, unit = range(source.fewest, source.most + 1), 2 * MAX_SYLLABLES, "syllables"
+        if source.shortest_first:
+            least = source.fewest * min(map(len, source.syllables))
+            counts, most, unit = range(least, least + 1), _MOST_LETTERS, "letters"
         while len(pending):
-            if counts.start > 2 * MAX_SYLLABLES:
-                raise self._exhausted(
-                    f"its stems of up to {2 * MAX_SYLLABLES} syllables", "give it more syllables"
-                )
+            if counts.start > most:
+                raise self._exhausted(f"its stems of up to {most} {unit}", "give it more syllables")
             tiers = [self.tier(count) for count in counts]
             sizes = [each.size for each in tiers]
             here = serials < sum(sizes)

@@ -218,6 +218,11 @@ class _Validator:
             if isinstance(stems, Syllables) and not 1 <= stems.fewest <= stems.most <= MAX_SYLLABLES:
                 hint = f"give a range within 1..{MAX_SYLLABLES}"
                 yield _out_of_range("this is not a possible number of syllables", hint, here)
+            for number, rule in enumerate(stems.spelling):
+                if not rule.result:
+                    message = "a spelling rule must leave some letter, so that no token vanishes"
+                    hint = 'take in a letter beside the join, as in `"e" + "ing" = "ing"`'
+                    yield _out_of_range(message, hint, (*here, "spelling", number, "result"))
         for number, voice in enumerate(grammar.voices):
             yield from self.pattern(voice.pattern, ("voices", number, "pattern"))
             for position, piece in enumerate(voice.pieces):

@@ -23,6 +23,7 @@ _DISTRIBUTIONS = {
 }
 _STEMS = {
     "syllables": '`syllables("ka" "mo", 2..3)`',
+    "shortest": '`shortest("ka" "mo")` or `shortest("ka" "mo", 2)`',
     "words": '`words("nouns.txt")`',
     "listed": '`listed("cat" "dog")`',
 }
@@ -143,6 +144,8 @@ class Calls:
         try:
             if call.name == "listed":
                 return Words(_texts(call.arguments))
+            if call.name == "shortest":
+                return self._shortest(call)
             return self._words(call) if call.name == "words" else self._syllables(call)
         except _Misfit as misfit:
             self.scope.report("bad-argument", misfit.message, f"write {_STEMS[call.name]}", misfit.node)
@@ -154,6 +157,12 @@ class Calls:
             raise _Misfit(call, "`syllables` needs the syllables and then how many make a stem")
         span = self._range(count if isinstance(count, ast.Range) else ast.Range(count, count))
         return Syllables(_texts(lists), span.start, span.stop - 1)
+
+    def _shortest(self, call: ast.Call) -> Syllables:
+        lists, fewest = list(call.arguments), 1
+        if lists and not isinstance(lists[-1], ast.Strings):
+            fewest = self.scope.integer(_atom(lists.pop()))
+        return Syllables(_texts(lists), fewest, fewest, shortest_first=True)
 
     def _words(self, call: ast.Call) -> Words | None:
         match call.arguments:

@@ -1,6 +1,6 @@
 """From typed rule objects back to statements: the inverse of lowering."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache
 from itertools import groupby
@@ -9,7 +9,7 @@ from formalisms.core.symbols import ANY, Index, Indexed, Key, Nonterminal, Symbo
 from formalisms.rig.distributions import Categorical, Distribution, Once, PitmanYor, Uniform
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.rules import Rule
-from formalisms.rig.voicebox import Stem, Stems, Syllables
+from formalisms.rig.voicebox import Spelling, Stem, Stems, Syllables
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.words import number_text
 
@@ -55,6 +55,7 @@ class _Lifter:
         for lhs, rules in groupby([*grammar.rules, *self.dead_ends()], key=lambda rule: rule.lhs):
             yield ast.Rules(self.symbol(lhs), tuple(map(self.alternative, rules)))
         yield from (ast.Stems(ast.Name(key), _stems(source)) for key, source in grammar.stems.items())
+        yield from _spelling(grammar.stems)
         for voice in grammar.voices:
             yield ast.Voice(self.symbol(voice.pattern), tuple(map(self.piece, voice.pieces or ("",))))
 
@@ -130,7 +131,20 @@ class _Lifter:
 
 
 def _stems(source: Stems) -> ast.Call:
+    if isinstance(source, Syllables) and source.shortest_first:
+        return ast.Call("shortest", (_strings(source.syllables), _number(source.fewest)))
     if isinstance(source, Syllables):
         counts = ast.Range(_number(source.fewest), _number(source.most))
         return ast.Call("syllables", (_strings(source.syllables), counts))
     return ast.Call("listed", (_strings(source.words),))
+
+
+def _spelling(sources: Mapping[str, Stems]) -> Iterator[ast.Spell]:
+    """Sources with the same rules share their statements."""
+    names: dict[tuple[Spelling, ...], list[ast.Name]] = {}
+    for name, source in sources.items():
+        names.setdefault(source.spelling, []).append(ast.Name(name))
+    for rules, own in names.items():
+        for rule in rules:
+            end, beginning, result = map(ast.String, (rule.end, rule.beginning, rule.result))
+            yield ast.Spell(tuple(own), end, beginning, result, _strings(rule.after).strings)

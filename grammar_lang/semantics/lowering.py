@@ -3,11 +3,14 @@
 from fractions import Fraction
 from typing import Literal, TypeVar
 
+from attrs import evolve
+
+from formalisms.core.errors import suggestion
 from formalisms.core.symbols import Key, Nonterminal, Symbol, Terminal
 from formalisms.rig.distributions import Row
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.rules import Condition, Draw, Flip, Rule
-from formalisms.rig.voicebox import Stem, Stems, Voice
+from formalisms.rig.voicebox import Spelling, Stem, Stems, Voice
 from grammar_lang.semantics.calls import Calls
 from grammar_lang.semantics.origins import Origins
 from grammar_lang.semantics.scope import Scope
@@ -122,13 +125,27 @@ class Lowering:
         return rows
 
     def stems(self) -> dict[str, Stems]:
-        scope, sources = self.scope, {}
+        scope, sources = self.scope, dict[str, Stems]()
         for node in scope.declared(ast.Stems, "stems"):
             if source := self.calls.stems(node.source):
                 self.origins.nodes["stems", node.name.name] = scope.source, node.source
                 sources[node.name.name] = source
             else:
                 scope.unsure.add(node.name.name)
+        for spell in scope.each(ast.Spell):
+            rule = Spelling(
+                spell.end.text, spell.beginning.text, spell.result.text, [s.text for s in spell.after]
+            )
+            for name in spell.stems:
+                if source := sources.get(name.name):
+                    self.origins.nodes["stems", name.name, "spelling", len(source.spelling)] = (
+                        scope.source,
+                        spell,
+                    )
+                    sources[name.name] = evolve(source, spelling=(*source.spelling, rule))
+                elif name.name not in scope.unsure:
+                    hint = suggestion(name.name, sources, f"add `stems {name.name} = ...`")
+                    scope.report("undefined-stems", f"no stems are named `{name.name}`", hint, name)
         return sources
 
     def voices(self) -> list[Voice]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from formalisms.core.errors import WrigError, suggestion
-from grammar_lang.bundled import bundled
+from grammar_lang.bundled import bundled, libraries
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.formats import parse_as
 from grammar_lang.source import Source, read_source
@@ -25,10 +25,13 @@ def read_named_file(source: Source, node: ast.String, encoding: str | None) -> S
 def _used(source: Source, use: ast.Use, encoding: str | None) -> Source | Diagnostic:
     if isinstance(use.target, ast.String):
         return read_named_file(source, use.target, encoding)
-    name, libraries = use.target.name, {stem.replace("-", "_"): path for stem, path in bundled().items()}
-    if path := libraries.get(name.replace("-", "_")):
+    name, known = (
+        use.target.name,
+        {stem.replace("-", "_"): path for stem, path in (bundled() | libraries()).items()},
+    )
+    if path := known.get(name.replace("-", "_")):
         return read_source(path)
-    hint = suggestion(name, libraries, "a file's name goes in quotes")
+    hint = suggestion(name, known, "a file's name goes in quotes")
     return Diagnostic(
         "missing-file", f"no bundled library is named `{name}`", hint, Location(source, use.target.span)
     )

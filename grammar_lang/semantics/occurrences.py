@@ -81,6 +81,8 @@ class _Walker:
                 for call in (piece for piece in node.pieces if isinstance(piece, ast.Call)):
                     yield self.name("stems", call)
                     yield from (self.name("variable", a) for a in call.arguments if isinstance(a, ast.Symbol))
+            case ast.Spell():
+                yield from (self.name("stems", name) for name in node.stems)
             case _:
                 yield from self.tree_rule()
 
@@ -98,7 +100,7 @@ class _Walker:
         for position, argument in enumerate(call.arguments):
             role = argument.name.name if isinstance(argument, ast.Keyword) else ""
             node = argument.value if isinstance(argument, ast.Keyword) else argument
-            is_number = call.name in ("pitman_yor", "syllables") or (
+            is_number = call.name in ("pitman_yor", "syllables", "shortest") or (
                 call.name == "zipf" and argument is call.arguments[-1]
             )
             if isinstance(node, ast.Call):

@@ -24,7 +24,7 @@ def _in_call(call: ast.Call) -> Iterator[tuple[ast.Node, Use]]:
             yield from _in_call(node)
         elif isinstance(node, ast.Range):
             yield from ((node.low, "count"), (node.high, "count"))
-        elif call.name == "syllables":
+        elif call.name in ("syllables", "shortest"):
             yield node, "count"
         elif call.name == "pitman_yor":
             first = argument.name.name == "discount" if isinstance(argument, ast.Keyword) else not position

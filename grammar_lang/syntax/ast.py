@@ -234,6 +234,15 @@ class Voice(Node):
 
 
 @frozen
+class Spell(Node):
+    stems: tuple[Name, ...]
+    end: String
+    beginning: String
+    result: String
+    after: tuple[String, ...] = ()
+
+
+@frozen
 class Broken(Node):
     """A statement with a syntax error, and the names that it seems to define, so that they are not missed."""
 
@@ -257,6 +266,7 @@ Statement = (
     | Dist
     | Stems
     | Voice
+    | Spell
     | Broken
 )
 

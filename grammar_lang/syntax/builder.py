@@ -51,6 +51,13 @@ class Builder(Transformer[Any, ast.Statement]):
     def voice(self, keyword: Span, pattern: ast.Symbol, *pieces: ast.String | ast.Call) -> ast.Voice:
         return ast.Voice(pattern, pieces, span=over(keyword, pieces[-1]))
 
+    def spell(self, keyword: Span, *parts: Any) -> ast.Spell:
+        *names, end, beginning, result, word, contexts = parts
+        if word and word.name != "after":
+            raise Mistake("syntax", f"`{word.name}` cannot follow a spelling", "write `after`", word.span)
+        after = contexts.strings if contexts else ()
+        return ast.Spell(tuple(names), end, beginning, result, after, span=over(keyword, contexts or result))
+
     def rules(self, lhs: ast.Symbol, *alternatives: ast.Alternative) -> ast.Rules:
         return ast.Rules(lhs, alternatives, span=over(lhs, alternatives[-1]))
 

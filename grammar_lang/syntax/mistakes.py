@@ -20,6 +20,7 @@ _FORMS = {
     "DIST": "dist Noun = pitman_yor(0.4, 500)",
     "STEMS": 'stems NAME = syllables("ka" "mo", 2..3)',
     "VOICE": 'voice N[noun, pl] = stem(noun) + "s"',
+    "SPELL": 'spell stem: "" + "s" = "es" after "s" "x"',
     "AT": "@ 0.5",
     "DECAY": "decay 0.5",
     "_WHERE": "where noun ~ Noun, number ~ Count",

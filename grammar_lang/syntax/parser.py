@@ -73,6 +73,7 @@ def _broken(tokens: list[Token]) -> ast.Broken:
     # Only a whole rule, or a statement with one name, is sure to define nothing but its first name.
     arrows = sum(token.type in ("_ARROW", "_FROM") for token in tokens)
     sure = keyword != "feature" if keyword else arrows == 1
+    names = [] if keyword == "spell" else names
     return ast.Broken(keyword, tuple(names[:1] if sure else names), span=over(tokens[0], tokens[-1]))
 
 

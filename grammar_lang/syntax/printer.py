@@ -136,4 +136,7 @@ def _declaration(node: ast.Node) -> str:
             return f"stems {show(name)} = {show(source)}"
         case ast.Voice(pattern, pieces):
             return f"voice {show(pattern)} = {_joined(' + ', pieces)}"
+        case ast.Spell(names, end, beginning, result, after):
+            rule = f"spell {_joined(', ', names)}: {show(end)} + {show(beginning)} = {show(result)}"
+            return rule + (f" after {_joined(' ', after)}" if after else "")
     raise ValueError(f"{node!r} has no text")

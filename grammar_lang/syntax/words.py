@@ -8,6 +8,7 @@ from formalisms.core.numbers import MAX_EXPONENT
 
 STATEMENT_KEYWORDS = frozenset(
     {"grammar", "start", "weights", "use", "feature", "switch", "param", "lexicon", "dist", "stems", "voice"}
+    | {"spell"}
 )
 CLAUSE_KEYWORDS = frozenset({"decay", "where", "flip", "if"})
 KEYWORDS = STATEMENT_KEYWORDS | CLAUSE_KEYWORDS | {"not", "_"}

@@ -69,6 +69,7 @@ statements = st.one_of(
     st.builds(ast.Lexicon, numbers),
     st.builds(ast.Dist, symbols, calls),
     st.builds(ast.Stems, names, calls),
+    st.builds(ast.Spell, tuples(names, 1), strings, strings, strings, tuples(strings, 0)),
     st.builds(ast.Voice, symbols, tuples(strings | calls, 1)),
 )
 

@@ -1,7 +1,7 @@
 """The bundled grammars."""
 
 from formalisms.core.errors import OptionError, suggestion
-from grammar_lang.bundled import bundled
+from grammar_lang.bundled import bundled, libraries
 
 
 def examples() -> dict[str, str]:
@@ -10,9 +10,9 @@ def examples() -> dict[str, str]:
 
 
 def example(name: str) -> str:
-    """Return the text of a bundled grammar. `loads` makes a grammar of it."""
-    paths = bundled()
-    if (path := paths.get(name.removesuffix(".wrig"))) is None:
+    """Return the text of a bundled grammar, of which `loads` makes a grammar, or of a voice library."""
+    paths = bundled() | libraries()
+    if (path := paths.get(name.removesuffix(".wrig").replace("_", "-"))) is None:
         hint = suggestion(name, paths, f"the examples are {', '.join(paths)}")
         raise OptionError(f"there is no example `{name}`; {hint}")
     return path.read_text(encoding="utf-8")
