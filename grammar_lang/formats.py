@@ -11,10 +11,12 @@ READERS = {
     "wrig": "grammar_lang.syntax.parser",
     "nltk": "grammar_lang.foreign.nltk",
     "gr": "grammar_lang.foreign.gr",
+    "testperanto": "grammar_lang.foreign.testperanto",
     "clark": "grammar_lang.foreign.clark",
 }
 """The module whose `parse` reads each format. Only the one in use is imported."""
 SUFFIXES = {".wrig": "wrig", ".cfg": "nltk", ".pcfg": "nltk", ".gr": "gr"}
+"""The suffixes of grammars. A `.json` file is testperanto's if it is named, but a folder may hold any JSON."""
 
 
 def suffix_of(name: str) -> str:
@@ -25,7 +27,7 @@ def format_of(source: Source) -> str:
     """Return the format that a file's suffix names, or `wrig`. Clark's files share NLTK's suffix."""
     from grammar_lang.foreign.clark import is_clarks
 
-    found = SUFFIXES.get(suffix_of(source.name), "wrig")
+    found = (SUFFIXES | {".json": "testperanto"}).get(suffix_of(source.name), "wrig")
     return "clark" if found == "nltk" and is_clarks(source) else found
 
 

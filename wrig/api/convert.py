@@ -17,6 +17,8 @@ from formalisms.wcfg.cnf import NormalForm
 from formalisms.wcfg.grammar import as_wcfg
 from formalisms.wcfg.reduction import Reduction
 from grammar_lang.foreign.nltk_writer import nltk_text
+from grammar_lang.source import Source
+from grammar_lang.syntax.formatter import formatted
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.api.kinds import as_cftg, as_mcfg
@@ -37,6 +39,14 @@ class NltkGrammar(Grammar):
         yield nltk_text(as_wcfg(self.weighted))
 
 
+@frozen(eq=False, repr=False)
+class LaidOutGrammar(Grammar):
+    """A grammar that is written as `fmt` would have it."""
+
+    def _parts(self) -> Iterator[str]:
+        yield formatted(Source.of("".join(Grammar._parts(self))))
+
+
 def _context_free(grammar: Grammar) -> Reduction:
     """Return a grammar's PCFG. A tree or tuple grammar has one if its dimension is 1."""
     if grammar.reading is None:
@@ -48,7 +58,9 @@ def _context_free(grammar: Grammar) -> Reduction:
 def _as_wrig(grammar: Grammar) -> Grammar:
     if grammar.is_frozen:
         return Grammar(reduced(grammar).grammar)
-    return Grammar(grammar.weighted.without_switches()) if grammar.weighted.on else grammar
+    plain = Grammar(grammar.weighted.without_switches()) if grammar.weighted.on else grammar
+    is_translated = grammar.compiled and grammar.compiled.modules[0].foreign and grammar.kind == "wrig"
+    return LaidOutGrammar(plain.model, plain.compiled) if is_translated else plain
 
 
 def _as_cnf(grammar: Grammar) -> Grammar:
