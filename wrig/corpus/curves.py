@@ -41,7 +41,7 @@ class Curve:
 
 def curve_of(name: str, relation: str | None, count: int, rows: Sequence[Floats]) -> Curve:
     """Return the mean of some arrays of values, as far as the shortest goes."""
-    length = min(row.shape[1] for row in rows)
+    length = min(len(sizes_within(count)), *(row.shape[1] for row in rows))
     ratios, proportions = np.mean([row[:, :length] for row in rows], axis=0).tolist()
     return Curve(name, relation, count, sizes_within(count)[:length], ratios, proportions)
 
