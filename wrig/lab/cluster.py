@@ -43,7 +43,12 @@ def connected(scheduler: str | None, workers: int) -> Iterator[Client]:
         # Each run carries its grammar, which may be large.
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}))
         if scheduler is None:
-            yield stack.enter_context(Client(_local_cluster(stack, workers), set_as_default=False))
+            try:
+                cluster = _local_cluster(stack, workers)
+            except RuntimeError as error:
+                hint = 'a script must call `experiment` under `if __name__ == "__main__":`'
+                raise WrigError(f"the local workers did not start; {hint}") from error
+            yield stack.enter_context(Client(cluster, set_as_default=False))
             return
         try:
             get_address_host_port(scheduler, strict=False)
