@@ -41,14 +41,14 @@ def peak_bytes(command):
     return peak * (1 if sys.platform == "darwin" else 1024)
 
 
-def seconds_of(work, runs=3):
+def seconds_of(work, runs=3, clock=time.perf_counter):
     """Return the median time of a function in this process, after one run that warms it."""
     work()
     times = []
     for _ in range(runs):
-        begun = time.perf_counter()
+        begun = clock()
         work()
-        times.append(time.perf_counter() - begun)
+        times.append(clock() - begun)
     return sorted(times)[runs // 2]
 
 

@@ -72,7 +72,7 @@ from .api.objects import (
     term,
     term_text,
 )
-from .api.pairs import pairs
+from .api.pairs import Pair, pairs
 from .api.parse import parse
 from .api.parser import NextTokens, Parse, Parser, RuleCounts, parser
 from .api.reduce import reduce
@@ -176,6 +176,7 @@ __all__ = [
     "pairs",
     "parse",
     "parser",
+    "Pair",
     "read_trees",
     "reduce",
     "score",

@@ -13,6 +13,8 @@ Bytes = NDArray[np.uint8]
 Ids = NDArray[np.uint32]
 Bits = NDArray[np.uint64]
 Records = NDArray[Any]
+Int = int | np.int64
+"""An integer in a kernel, where a cast is spelled as numpy's type."""
 
 
 def starts_of(sizes: ArrayLike) -> Ints:

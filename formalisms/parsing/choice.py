@@ -1,6 +1,8 @@
 """Which parser suits a grammar of strings."""
 
-from formalisms.core.errors import GrammarError
+from attrs import evolve
+
+from formalisms.core.errors import Fault, GrammarError
 from formalisms.parsing.context_free import ContextFree, ground_engine
 from formalisms.parsing.engine import Engine
 from formalisms.parsing.indexed import Indexed
@@ -14,26 +16,36 @@ from formalisms.rig.weighing import Weighed
 SMALL_GROUNDING = 200_000
 
 
-def fully_ground(
-    weighed: Weighed, detail: Detail, spell: Spell, limit: int = MAX_GROUND_RULES
-) -> ContextFree:
-    """Return the parser of all the ground rules, given the grammar's solved structure."""
+def _fully_ground(weighed: Weighed, detail: Detail, spell: Spell, limit: int) -> ContextFree | Fault:
+    """Return the parser of all the ground rules, or the fault of their being too many."""
     grammar = _applied(weighed)
     is_ready = weighed.backbone.is_complete and grammar is weighed.backbone.grammar
-    return ground_engine(weighed if is_ready else solve(grammar, detail, limit), spell)
+    try:
+        return ground_engine(weighed if is_ready else solve(grammar, detail, limit), spell)
+    except GrammarError as error:
+        if error.faults[0].code != "too-large":
+            raise
+        return error.faults[0]
 
 
 def engine_for(weighed: Weighed, detail: Detail, spell: Spell) -> Engine:
-    """Ground a small grammar whole. A frozen process's back-off would then count as a derivation of its own."""
-    if not weighed.backbone.grammar.frozen:
-        try:
-            return fully_ground(weighed, detail, spell, SMALL_GROUNDING)
-        except GrammarError as error:
-            if error.faults[0].code != "too-large":
-                raise
-    return Indexed(
-        _applied(weighed), weighed.backbone.sorts, float(weighed.solved.log_inside[0]), detail, spell
-    )
+    """Ground a small grammar whole, unless a frozen process's back-off would then count as a derivation."""
+    backbone = weighed.backbone
+    if not backbone.grammar.frozen and isinstance(
+        found := _fully_ground(weighed, detail, spell, SMALL_GROUNDING), Engine
+    ):
+        return found
+    return Indexed(weighed, _applied(weighed), detail, spell)
+
+
+def prefix_engine(weighed: Weighed, spell: Spell) -> ContextFree:
+    if isinstance(found := _fully_ground(weighed, Detail.WORDS, spell, MAX_GROUND_RULES), Fault):
+        hint = (
+            "a prefix's probability is a sum over all the words still to come, at every depth of a `decay`; "
+            "score whole sentences, or use fewer words or no `decay`"
+        )
+        raise GrammarError(evolve(found, hint=hint))
+    return found
 
 
 def _applied(weighed: Weighed) -> WRIG:

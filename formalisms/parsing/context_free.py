@@ -48,8 +48,11 @@ def ground_engine(weighed: Weighed, spell: Spell) -> "ContextFree":
         origin, ground = int(backbone.origin[rule]), backbone.ground(table.lhs[rule])
         return Step(ground.symbol, origin if origin >= 0 else None) if ground and origin != HIDDEN else None
 
+    @cache
+    def name(rule: int) -> str | None:
+        return own.nonterminal.name if (own := step(rule)) else None
+
     def legend(sources: Ints) -> Legend:
-        name = cache(lambda rule: (own := step(rule)) and own.nonterminal.name)
         return Legend(sources, backbone.origin, name, step, lambda rule: tokens.get(rule, ""))
 
     return ContextFree(binary_form(table, sources, words), vocabulary, legend)
@@ -106,8 +109,10 @@ class ContextFree(Engine):
     def _totals(
         self, batch: Batch, mode: int, weights: tuple[Records, Records], modulus: float = 1.0
     ) -> Records:
-        filled = self._fill(batch, mode, weights[0], modulus)
-        return np.concatenate([self._values(c, self._roots(batch, *rest), weights[1]) for c, *rest in filled])
+        return np.concatenate([
+            self._values(chart, self._roots(batch, job, first, last), weights[1])
+            for chart, job, first, last in self._fill(batch, mode, weights[0], modulus)
+        ])
 
     def _weights(self, log_static: Floats) -> tuple[Records, Records]:
         """Return each rule's weight times its static child's value, and the static nodes' own values."""
@@ -210,7 +215,7 @@ class ContextFree(Engine):
         return prefixes.corners_of(self.form, to_logs(self._sums[0]))
 
     def _follow(self, batch: Batch, looks_ahead: bool) -> tuple[Floats, Floats, Records]:
-        """Return the log-probabilities of each prefix, as such and as a sentence, and the last sentence's demands."""
+        """Return each prefix's log-probability, as such and as a sentence, and the last sentence's demands."""
         longest, positions = int(batch.lengths.argmax()), batch.origins[-1]
         if (rows := int(batch.lengths[longest]) + 1) * self.rules.size > MAX_EDGES:
             raise TooLargeError(longest, f"{MAX_EDGES:,} items or edges")

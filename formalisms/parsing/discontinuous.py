@@ -124,7 +124,7 @@ class Discontinuous(Engine):
 
     def _piece(self, rule: TupleRule, made: dict[Hashable, Piece]) -> Piece:
         """Give each word a child. A node's two brackets are the two components of one child."""
-        children, shape, opened = list[Hashable](child.name for child in rule.children), [], []
+        children, shape, opened = list[Hashable](child.name for child in rule.children), [], list[int]()
         for component in rule.components:
             parts: list[Part] = []
             for part in component:

@@ -114,7 +114,7 @@ class Engine:
         raise NotImplementedError
 
     def log_continuations(self, batch: Batch) -> Floats:
-        """Return, for each position of a lone sentence, the log-probability of its words so far and each word more.
+        """Return, for each position of a lone sentence, the log-probability of the words so far and each next.
 
         The last column is that of the words so far as a whole sentence.
         """

@@ -1,11 +1,11 @@
 """A binary heap of integers in an array, for kernels. The caller keeps its size."""
 
-from formalisms.core.arrays import Ints
+from formalisms.core.arrays import Int, Ints
 from formalisms.core.compiler import helper
 
 
 @helper
-def push(heap: Ints, size: int, key: int) -> None:
+def push(heap: Ints, size: int, key: Int) -> None:
     while size and heap[(size - 1) >> 1] > key:
         heap[size] = heap[(size - 1) >> 1]
         size = (size - 1) >> 1

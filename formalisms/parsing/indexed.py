@@ -6,7 +6,7 @@ for them and only with values that the words below allow. All the sentences of a
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from itertools import count
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from formalisms.core.arrays import Floats, Ints, Records, columns, starts_of
 from formalisms.core.numbers import log, log_sum
-from formalisms.core.symbols import ANY, Index, Nonterminal, Term, Terminal, Variable
+from formalisms.core.symbols import ANY, Nonterminal, Term, Terminal, Variable
 from formalisms.core.trees import Step
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.context_free import MAX_LENGTH
@@ -28,9 +28,9 @@ from formalisms.rig.decay import depth_limit
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.inspection import Detail, inspect
 from formalisms.rig.patterns import PatternIndex
-from formalisms.rig.rules import Draw
-from formalisms.rig.sorts import Domain, Sorts
-from formalisms.rig.substitution import substitute
+from formalisms.rig.sorts import Domain
+from formalisms.rig.weighing import Weighed
+from formalisms.sampling.chances import Chances
 
 _NODE, _ITEM, _DEPTH, _VALUES = range(4)
 """The columns of a ground item."""
@@ -49,8 +49,10 @@ def _distinct(rows: Ints) -> tuple[Ints, Ints]:
 class Indexed(Engine):
     max_length = MAX_LENGTH
 
-    def __init__(self, grammar: WRIG, sorts: Sorts, log_total: float, detail: Detail, spell: Spell) -> None:
-        self.grammar, self.sorts, self.log_total = grammar, sorts, log_total
+    def __init__(self, weighed: Weighed, grammar: WRIG, detail: Detail, spell: Spell) -> None:
+        """The grammar is the weighed one with its flips applied."""
+        self.grammar, self.log_total = grammar, float(weighed.solved.log_inside[0])
+        self.sorts = sorts = weighed.backbone.sorts
         self.inspection, self.deepest = inspect(grammar, sorts, detail), depth_limit(grammar.rules)
         self.outline = Outline(grammar, sorts, self.inspection, spell)
         self.vocabulary = self.outline.vocabulary
@@ -58,7 +60,7 @@ class Indexed(Engine):
             PatternIndex((number, grammar.rules[number].lhs.indices) for number in numbers)
             for numbers in self.inspection.rules.values()
         ]
-        self.matching, self.chances = cache(self._matching), cache(self._chances)
+        self.matching, self.chances = cache(self._matching), Chances(weighed)
 
     def forests(self, batch: Batch) -> Iterator[Parsed]:
         pending = [np.arange(len(batch.starts) - 1)]
@@ -96,25 +98,6 @@ class Indexed(Engine):
                 if term == variable and (symbol.signature, position) in self.inspection.grounded:
                     return self.sorts.positions[symbol.signature][position]
         return None
-
-    def _chances(self, number: int, draw: Draw) -> Callable[[Ints], Floats]:
-        """Return a function from rows of the key's codes and a value's to log-probabilities."""
-        grammar, variables = self.grammar, draw.key.variables
-        sorts = [domain.sort for v in (*variables, draw.variable) if (domain := self.domain(number, v))]
-
-        @cache
-        def distribution(*codes: int) -> Callable[[Index], float]:
-            values = (sort.decode(grammar, code) for sort, code in zip(sorts, codes, strict=False))
-            return grammar.fixed(
-                substitute(dict(zip(variables, values, strict=True)), draw.key)
-            ).log_probability
-
-        def chances(rows: Ints) -> Floats:
-            distinct, places = _distinct(rows)
-            logs = [distribution(*key)(sorts[-1].decode(grammar, code)) for *key, code in distinct.tolist()]
-            return np.array(logs)[places]
-
-        return chances
 
 
 class _Grounding:
@@ -200,7 +183,7 @@ class _Grounding:
         self, heads: Ints, children: list[Ints], logs: Floats, written: int, forms: Ints | int = NONE
     ) -> None:
         size, zeros = len(heads), np.zeros(len(heads), dtype=np.int64)
-        left, right, *others = *children, *[zeros + NONE] * (2 - len(children))
+        left, right, *others = children + [zeros + NONE] * (2 - len(children))
         for following in others:
             pairs = -2 - self.unnamed - np.arange(size)
             self.unnamed += size
@@ -247,14 +230,16 @@ class _Grounding:
                 fits &= sketch.allowed(masks, number, edges, variable) & bits_of(codes) != 0
         kept = np.flatnonzero(fits)
         bound, logs = {variable: codes[kept] for variable, codes in bound.items()}, logs[kept]
-        for draw in rule.draws:
+        for k, draw in enumerate(rule.draws):
             if domain := engine.domain(number, draw.variable):
                 owners, codes = self._candidates(number, edges[kept], draw.variable, domain)
-                asked = np.column_stack(
-                    [*(bound[variable][owners] for variable in draw.key.variables), codes]
-                )
-                logs = logs[owners] + engine.chances(number, draw)(asked)
-                owners, codes, logs = (column[logs > -math.inf] for column in (owners, codes, logs))
+                key = [
+                    bound[term][owners] if term in bound else np.full_like(codes, engine.grammar.code(term))
+                    for term in draw.key.indices
+                ]
+                logs = logs[owners] + engine.chances.log_chances(number, k, key, codes)
+                possible = logs > -math.inf
+                owners, codes, logs = owners[possible], codes[possible], logs[possible]
                 kept, bound = (
                     kept[owners],
                     {**{v: own[owners] for v, own in bound.items()}, draw.variable: codes},

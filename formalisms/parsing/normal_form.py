@@ -66,15 +66,15 @@ class NormalForm:
 
     @property
     def lexical(self) -> Records:
-        return self.steps[self.steps["word"] != NONE]
+        return self.steps.compress(self.steps["word"] != NONE)
 
     @property
     def units(self) -> Records:
-        return self.steps[(self.steps["left"] != NONE) & (self.steps["right"] == NONE)]
+        return self.steps.compress((self.steps["left"] != NONE) & (self.steps["right"] == NONE))
 
     @property
     def joins(self) -> Records:
-        return self.steps[self.steps["right"] != NONE]
+        return self.steps.compress(self.steps["right"] != NONE)
 
 
 def grouped(rows: Records, keys: Records, size: int) -> tuple[Ints, Records]:

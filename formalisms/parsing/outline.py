@@ -33,7 +33,7 @@ _UNSHOWN = np.uint64(63)
 
 
 def bits_of(codes: Ints | int) -> Bits:
-    return np.uint64(1) << (np.asarray(codes) % 63).astype(np.uint64)
+    return np.asarray(np.uint64(1) << (np.asarray(codes) % 63).astype(np.uint64))
 
 
 def is_unshown(masks: Bits) -> Ints:
@@ -74,7 +74,7 @@ class Outline:
         self.tokens = list(self.lexicon.tokens)
         self.vocabulary, words = numbered(self.tokens, lambda token: spell(token) if token else ())
         # A *text* is a sequence of words. Those of one word have its number.
-        self.texts = {(word,): word for word in range(len(self.vocabulary))}
+        self.texts: dict[tuple[int, ...], int] = {(word,): word for word in range(len(self.vocabulary))}
         self.text_of_form = np.array(
             [*(self.texts.setdefault(tuple(own), len(self.texts)) for own in words), NONE]
         )
@@ -225,7 +225,7 @@ class Sketch:
             shown.setdefault(sort, []).append(self.sentences[items] << 32 | codes)
         for signature, paradigm in outline.lexicon.paradigms.items():
             unspoken = [k for k in range(signature[1]) if k not in paradigm.positions]
-            masks[np.ix_(self._items_of(outline.symbols[signature]), unspoken)] = ANY_VALUE
+            masks[self._items_of(outline.symbols[signature])[:, None], unspoken] = ANY_VALUE
         before = None
         while before is None or (before != masks).any():
             before = masks.copy()

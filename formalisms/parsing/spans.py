@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Bytes, Ids, Ints, Records, record
+from formalisms.core.arrays import Bytes, Ids, Int, Ints, Records, record
 from formalisms.core.compiler import helper, kernel
 from formalisms.core.hashing import mix
 from formalisms.parsing import heap
@@ -85,7 +85,7 @@ class Chart(NamedTuple):
     lefts: Records
     waits: Records
     cells: Ids
-    """The items of this column: a row for each *slot*, which is a symbol that has any, and a place for each start."""
+    """This column's items: a row for each *slot*, which is a symbol that has any, and a place for each start."""
     tops: Ints
     slots: Records
     slot_of: Ids
@@ -202,7 +202,7 @@ def _look_ahead(rules: Rules, chart: Chart, words: Ints, at: int, is_end: bool) 
 
 
 @helper
-def _shortage(chart: Chart, edges: int, slots: int, end: int) -> int:
+def _shortage(chart: Chart, edges: Int, slots: int, end: int) -> int:
     tops = chart.tops
     if tops[_ITEMS] + edges > len(chart.items):
         return _ITEMS
@@ -227,9 +227,9 @@ def _add(
     chart: Chart,
     job: Job,
     slot: int,
-    span: tuple[int, int],
+    span: tuple[Int, Int],
     term: tuple[float, int],
-    edge: tuple[int, int, int],
+    edge: tuple[Int, Int, Int],
 ) -> None:
     """Give an item, which is made if need be, one more edge: a rule, two children, and their product."""
     (start, end), (mantissa, exponent) = span, term
@@ -267,7 +267,7 @@ def _residue(value: float, modulus: float) -> float:
 
 
 @helper
-def _times(job: Job, rule: int, item: Records) -> tuple[float, int]:
+def _times(job: Job, rule: Int, item: Records) -> tuple[float, int]:
     mantissa = job.weights[rule]["mantissa"] * item["mantissa"]
     if job.mode == RESIDUE:
         mantissa = _residue(mantissa, job.modulus)
@@ -310,7 +310,7 @@ def _build_column(rules: Rules, chart: Chart, job: Job, ahead: Bytes, word: int,
 
 
 @helper
-def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: int, start: int, end: int) -> int:
+def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, start: int, end: int) -> int:
     """Use an item that has all its edges: in unit rules, and as the right child of what waits for it."""
     item = chart.items[number]
     if job.mode == RESIDUE:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Ids, Ints, Records, record, records
+from formalisms.core.arrays import Ids, Int, Ints, Records, record, records
 from formalisms.core.compiler import helper, kernel
 from formalisms.parsing import heap
 from formalisms.parsing.batches import Batch
@@ -177,7 +177,7 @@ def fill(
 
 
 @helper
-def _shortage(chart: Chart, edges: int) -> int:
+def _shortage(chart: Chart, edges: Int) -> int:
     if chart.tops[_ITEMS] + edges > len(chart.links):
         return _ITEMS
     return _EDGES if chart.tops[_EDGES] + edges > len(chart.edges) else ROOM
@@ -209,7 +209,7 @@ def _scan(rules: Rules, chart: Chart, batch: Batch, at: int, length: int, unfini
 
 
 @helper
-def _add(rules: Rules, chart: Chart, unfinished: Ids, step: Records, left: int, right: int) -> None:
+def _add(rules: Rules, chart: Chart, unfinished: Ids, step: Records, left: Int, right: Int) -> None:
     """Record an edge to the item with the step's head and the draft's boundaries, and make that if need be."""
     draft, bits, size = chart.items[-1], 0, 0
     draft[0] = step["head"]
@@ -239,7 +239,7 @@ def _add(rules: Rules, chart: Chart, unfinished: Ids, step: Records, left: int, 
 
 
 @helper
-def _arrange(rules: Rules, chart: Chart, shape: int, left: int, right: int) -> bool:
+def _arrange(rules: Rules, chart: Chart, shape: int, left: Int, right: Int) -> bool:
     """Draft the boundaries that a shape makes of its children's, and return whether they fit it."""
     draft, end, at = chart.items[-1], 0, 0
     for k in range(rules.part_start[shape], rules.part_start[shape + 1]):
@@ -259,7 +259,7 @@ def _arrange(rules: Rules, chart: Chart, shape: int, left: int, right: int) -> b
 
 
 @helper
-def _drawer(rules: Rules, chart: Chart, index: int, key: int, number: int) -> int:
+def _drawer(rules: Rules, chart: Chart, index: int, key: Int, number: Int) -> int:
     bits = np.int64(index) * _MIXER
     while rules.keys[key]:
         bits = (bits + chart.items[number, rules.keys[key]]) * _MIXER
@@ -268,7 +268,7 @@ def _drawer(rules: Rules, chart: Chart, index: int, key: int, number: int) -> in
 
 
 @helper
-def _finish(rules: Rules, chart: Chart, number: int, unfinished: Ids) -> int:
+def _finish(rules: Rules, chart: Chart, number: Int, unfinished: Ids) -> int:
     symbol = chart.items[number, 0]
     full = _shortage(chart, rules.unit_start[symbol + 1] - rules.unit_start[symbol])
     if full != ROOM:

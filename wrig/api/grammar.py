@@ -133,7 +133,9 @@ class Grammar:
 
     @cached_property
     def _tree_parser(self) -> "wrig.Parser":
-        return wrig.parser(self, trees=True)
+        parser = wrig.parser(self, trees=True)
+        parser.reports = False
+        return parser
 
     def tree_log_probability(self, tree: Tree[str] | str) -> float:
         """Return the natural log of a tree's probability under a tree grammar, or -inf if it is not derived."""

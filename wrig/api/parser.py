@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from formalisms.core.arrays import Bools, Floats
 from formalisms.core.errors import OptionError
 from formalisms.core.trees import Derivation, Tree, bracket_leaf, line_safe
-from formalisms.parsing.choice import engine_for, fully_ground
+from formalisms.parsing.choice import engine_for, prefix_engine
 from formalisms.parsing.context_free import ContextFree
 from formalisms.parsing.discontinuous import Discontinuous
 from formalisms.parsing.engine import Constituent, Engine
@@ -101,6 +101,8 @@ class Parser:
         """Is told the number of sentences in each batch."""
         self.tally = Tally()
         """The sentences outside the language, and the unknown words, in the last call."""
+        self.reports = True
+        """Whether each call ends by logging a summary of those, at the level INFO."""
         if trees:
             grammar.trees()
         grammar.require_fixed("no sentence has a fixed probability", "`freeze` it first")
@@ -117,7 +119,7 @@ class Parser:
             if detail is not None:
                 return engine_for(grammar.weighed, detail, spell)
             own = self._engine(Detail.WORDS, splits)
-            return own if isinstance(own, ContextFree) else fully_ground(grammar.weighed, Detail.WORDS, spell)
+            return own if isinstance(own, ContextFree) else prefix_engine(grammar.weighed, spell)
 
     def _engine_of(self, detail: Detail | None) -> Callable[[bool], Engine]:
         splits = cache(lambda: _words(" ".join(own := list(self._engine(detail, False).vocabulary))) != own)
@@ -133,7 +135,6 @@ class Parser:
         inputs: Inputs,
         detail: Detail | None,
         ask: Callable[[Task], tuple[_Result, Bools]],
-        quiet: bool = False,
     ) -> Iterator[_Result]:
         """`ask` returns its answer for a batch, and which sentences are outside the language."""
         self.tally = tally = Tally()
@@ -146,7 +147,7 @@ class Parser:
                 if self.progress:
                     self.progress(len(is_outside))
                 yield result
-        if not quiet and (summary := tally.summary()):
+        if self.reports and (summary := tally.summary()):
             logging.getLogger("wrig").info(summary)
 
     def score_blocks(self, sentences: Inputs) -> Iterator[Floats]:
@@ -268,7 +269,7 @@ class Parser:
             return RuleCounts(joined := np.concatenate(logs), counts), joined == -math.inf
 
         logs, counts = [np.zeros(0)], np.zeros(size)
-        for part in self._answers(sentences, Detail.WORDS, ask, quiet=True):
+        for part in self._answers(sentences, Detail.WORDS, ask):
             logs.append(part.log_probabilities)
             counts += part.counts
         return RuleCounts(np.concatenate(logs), counts)
