@@ -165,11 +165,12 @@ def test_the_english_web_treebank(data):
 
 def test_generated_conllu_loads_in_udapi(tmp_path):
     udapi = pytest.importorskip("udapi")
-    corpus = wrig.generate(wrig.loads(wrig.example("word-order")), 50, seed=1)
+    corpus = wrig.generate(wrig.loads(wrig.example("word-order") + 'ROOT -> ""'), 80, seed=1)
     corpus.write(path := tmp_path / "t.conllu", "conllu")
     (document := udapi.Document()).from_conllu_string(path.read_text())
     assert [tuple(node.form for node in tree.descendants) for tree in document.trees] == list(corpus)
-    assert all(len(tree.children) == 1 for tree in document.trees)
+    assert {len(tree.children) for tree in document.trees} == {0, 1}
+    assert wrig.curves(path)[0].count == sum(map(len, corpus))
 
 
 def test_fit_recovers_the_curves_and_changes_only_numbers(run, treebank, tmp_path, monkeypatch):

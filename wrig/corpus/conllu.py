@@ -15,6 +15,7 @@ from formalisms.rig.sorts import Kind
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.dependencies import Dependencies
 from formalisms.sampling.forest import Forest
+from wrig.corpus.treebanks import EMPTY_SENTENCE
 from wrig.corpus.writer import Writer
 
 UNIVERSAL_TAGS = frozenset(
@@ -24,7 +25,7 @@ UNIVERSAL_TAGS = frozenset(
 _LOOSE_SPACES = re.compile(r"^\s|\s$|\s(?=\s)|(?<=\s)\s")
 _NOT_IN_A_NAME = re.compile(r"[\s|=\x00-\x1f]")
 
-_SENTENCE, _TEXT, _NEWLINE = range(3)
+_SENTENCE, _TEXT, _NEWLINE, _NO_WORDS = range(4)
 _IN_TEXT, _IN_LINE, _SPELLINGS = range(3)
 _TAG = record(piece="i8", first_feature="i8", last_feature="i8")
 _FEATURE = record(position="i8", piece="i8")
@@ -49,7 +50,7 @@ class ConlluWriter(Writer):
         super().__init__(backbone)
         self.detailed = bool(backbone.grammar.features)
         self.dependencies = Dependencies(backbone)
-        self.pieces(" # sent_id = ", "\n# text =", "\n")
+        self.pieces(" # sent_id = ", "\n# text =", "\n", f"\n{EMPTY_SENTENCE}\n")
         self.features: list[tuple[int, int]] = []
         tags, numbers = [(self.pieces("_\t_\t_\t"), 0, 0)], dict[Signature, int]()
         tag_of = np.zeros(len(backbone.origin), dtype=np.int64)
@@ -115,7 +116,7 @@ def _lay_out(
         for k in range(begin, end):
             stream[at] = columns.tokens + _SPELLINGS * tokens[k] + _IN_TEXT
             at += 1
-        stream[at] = _NEWLINE
+        stream[at] = _NEWLINE if begin < end else _NO_WORDS
         at += 1
         for k in range(begin, end):
             tag = columns.tags[columns.tag_of[forest.rule[leaves[k]]]]

@@ -15,6 +15,9 @@ from wrig.corpus.reading import File, name_of, stretches
 MAX_WORDS = 20_000
 """The most words in a sentence."""
 FORM, LEMMA, UPOS, XPOS, _, HEAD, DEPREL = range(1, 8)
+EMPTY_SENTENCE = "1\t_\t_\t_\t_\t_\t0\t_\t_\tEmpty=Yes"
+"""CoNLL-U has no sentence without words. udapi writes this line for one, and reads it as one."""
+_EMPTY_LINE = tuple(f"{EMPTY_SENTENCE}\n".encode())
 _TAB, _NEWLINE, _SPACE, _HASH, _ZERO, _DASH, _DOT = b"\t\n #0-."
 _COMPLAINTS = (
     "a word's line has at least 8 fields, parted by tabs",
@@ -28,7 +31,7 @@ _FIELDS, _NUMBER, _HEAD, _RANGE, _LENGTH = range(1, 6)
 
 @frozen(eq=False)
 class Sentences:
-    """Consecutive sentences. Multiword ranges and empty nodes are left out."""
+    """Consecutive sentences. Multiword ranges, empty nodes and empty sentences are left out."""
 
     file: str
     data: bytes
@@ -85,6 +88,14 @@ def _number(data: Bytes, at: int) -> tuple[int, int]:
     return value, at
 
 
+@helper
+def _is_empty(data: Bytes, at: int) -> bool:
+    same = 0
+    while same < len(_EMPTY_LINE) and data[at + same] == _EMPTY_LINE[same]:
+        same += 1
+    return same == len(_EMPTY_LINE)
+
+
 @kernel
 def _scan(data: Bytes, line: int, starts: Ints, words: Ints) -> tuple[int, int, int, int]:
     """Read the whole sentences. Return how many, where and on which line they end, and any complaint."""
@@ -101,7 +112,7 @@ def _scan(data: Bytes, line: int, starts: Ints, words: Ints) -> tuple[int, int, 
                     return count, end, words[k, 1], _RANGE
             count += size > starts[count]
             starts[count], end, end_line = size, at + 1, line + 1
-        elif data[at] != _HASH:
+        elif data[at] != _HASH and not _is_empty(data, at):
             number, at = _number(data, at)
             if number < 0 or (data[at] != _DASH and data[at] != _DOT):
                 tabs, head, sound = 0, -1, data[at] == _TAB
