@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 from attrs import define, frozen
@@ -148,7 +148,7 @@ class Twins:
         # Paradigms are mostly written in one order, but a shared stem says more.
         text, partner = str(self._runs(step.rule)), options[alike(old).index(step.rule) % len(options)]
         return max(
-            [partner, *options], key=lambda runs: max(len(commonprefix([text, str(runs)])), len("(('a"))
+            [partner, *options], key=lambda runs: max(_shared(text, str(runs)), len("(('a"))
         )
 
     def _runs(self, number: int) -> Runs:
@@ -208,9 +208,14 @@ class Twins:
                 yield -first.depth, other.turns - first.turns, abs(places[0] - at), places[0]
 
 
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """Return the length of the common beginning."""
+    return sum(takewhile(bool, (a == b for a, b in zip(first, second, strict=False))))
+
+
 def _differences(sentence: Sequence[str], twin: Sequence[str]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     if len(sentence) == len(twin):
         return (places := tuple(k for k, token in enumerate(sentence) if token != twin[k])), places
-    before = len(commonprefix([sentence, twin]))
-    after = len(commonprefix([sentence[before:][::-1], twin[before:][::-1]]))
+    before = _shared(sentence, twin)
+    after = _shared(sentence[before:][::-1], twin[before:][::-1])
     return tuple(range(before, len(sentence) - after)), tuple(range(before, len(twin) - after))
