@@ -1,20 +1,21 @@
 from .api.anchors import anchors
 from .api.check import check
+from .api.contexts import Contexts, contexts
 from .api.convert import CnfGrammar, convert
-from .api.curves import curves
-from .api.dataset import dataset
+from .api.curves import Curves, curves
+from .api.dataset import Dataset, dataset
 from .api.draw import Picture, draw
 from .api.enumerate import Comparison, Entry, compare, enumerate
-from .api.evaluate import evaluate
+from .api.evaluate import Evaluation, evaluate
 from .api.example import example, examples
-from .api.experiment import experiment
-from .api.fit import fit
+from .api.experiment import Experiment, experiment
+from .api.fit import Fit, fit
 from .api.fmt import Formatted, fmt
 from .api.freeze import freeze
 from .api.generate import Corpus, TokenIds, generate
 from .api.grammar import Grammar, GrammarWarning, load, loads
 from .api.info import Info, info
-from .api.learn import learn_counts, learn_em, learn_strings, learn_trees, learn_twice
+from .api.learn import LearnedTwice, learn_counts, learn_em, learn_strings, learn_trees, learn_twice
 from .api.nestedness import GrammarNestedness, TreebankNestedness, nestedness
 from .api.objects import (
     ANY,
@@ -44,7 +45,9 @@ from .api.objects import (
     PitmanYor,
     Row,
     Rule,
+    Signal,
     SourceError,
+    Spelling,
     Stem,
     Step,
     Syllables,
@@ -97,13 +100,19 @@ __all__ = [
     "Comparison",
     "Condition",
     "Constraint",
+    "Contexts",
     "Corpus",
+    "Curves",
+    "Dataset",
     "Derivation",
     "Diagnostic",
     "Draw",
     "Elementary",
     "Entry",
+    "Evaluation",
+    "Experiment",
     "Explanation",
+    "Fit",
     "Flip",
     "Formatted",
     "Grammar",
@@ -112,11 +121,13 @@ __all__ = [
     "GrammarWarning",
     "Info",
     "Key",
+    "LearnedTwice",
     "NextTokens",
     "Node",
     "Nonterminal",
     "Once",
     "OptionError",
+    "Pair",
     "Parse",
     "Parser",
     "Picture",
@@ -124,7 +135,9 @@ __all__ = [
     "Row",
     "Rule",
     "RuleCounts",
+    "Signal",
     "SourceError",
+    "Spelling",
     "Stem",
     "Step",
     "Syllables",
@@ -146,6 +159,7 @@ __all__ = [
     "check",
     "compare",
     "compose",
+    "contexts",
     "convert",
     "curves",
     "dataset",
@@ -176,7 +190,6 @@ __all__ = [
     "pairs",
     "parse",
     "parser",
-    "Pair",
     "read_trees",
     "reduce",
     "score",

@@ -21,8 +21,7 @@ from formalisms.sampling.run import Run, usable_cores
 from grammar_lang.lint.setting import tested_switches
 from grammar_lang.source import Source, read_source
 from wrig.api.generate import Corpus, TokenIds, generate
-from wrig.api.grammar import Grammar, GrammarLike, Settings, load, switch_names
-from wrig.api.grammar import _compile as from_source
+from wrig.api.grammar import Grammar, GrammarLike, Settings, from_source, load, switch_names
 from wrig.corpus import manifest
 from wrig.corpus.pieces import Pieces
 from wrig.corpus.reading import File

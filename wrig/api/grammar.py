@@ -173,7 +173,7 @@ def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
     for name in settings.keys() - Settings.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     if isinstance(grammar, str | PathLike):
-        return _compile(read_source(fspath(grammar), settings.get("encoding")), settings)
+        return from_source(read_source(fspath(grammar), settings.get("encoding")), settings)
     if not isinstance(grammar, Grammar | Model):
         raise TypeError(f"a path or a weighted grammar is needed, not a {type(grammar).__name__}")
     loaded = grammar if isinstance(grammar, Grammar) else Grammar(grammar)
@@ -188,7 +188,7 @@ def load(grammar: GrammarLike, **settings: Unpack[Settings]) -> Grammar:
 
 def loads(text: str, **settings: Unpack[Settings]) -> Grammar:
     """Return the grammar in a string. Files that it names are looked for in the working directory."""
-    return _compile(Source.of(text), settings)
+    return from_source(Source.of(text), settings)
 
 
 def compiled_from(source: Source, settings: Settings) -> Compiled:
@@ -202,7 +202,7 @@ def compiled_from(source: Source, settings: Settings) -> Compiled:
     return compiled
 
 
-def _compile(source: Source, settings: Settings) -> Grammar:
+def from_source(source: Source, settings: Settings) -> Grammar:
     with paused_collector():
         compiled = _sound(compiled_from(source, settings))
     for diagnostic in compiled.diagnostics:

@@ -13,33 +13,42 @@ import click
 from formalisms.core.errors import OptionError, WrigError
 from wrig import __version__
 
-_COMMANDS = (
-    "example",
-    "check",
-    "explain",
-    "fmt",
-    "lsp",
-    "generate",
-    "parse",
-    "score",
-    "pairs",
-    "dataset",
-    "info",
-    "reduce",
-    "convert",
-    "freeze",
-    "enumerate",
-    "compare",
-    "nestedness",
-    "curves",
-    "fit",
-    "learn",
-    "synth",
-    "evaluate",
-    "anchors",
-    "experiment",
-    "draw",
-)
+_SECTIONS = {
+    "Write": {
+        "example": "List the bundled grammars, or print one.",
+        "check": "Report everything that is wrong with grammars, or may be.",
+        "explain": "Explain a diagnostic's code.",
+        "fmt": "Give .wrig files the one layout.",
+        "lsp": "Run the language server.",
+        "draw": "Draw a tree, a derivation, dependencies or a grammar's graph.",
+    },
+    "Generate": {
+        "generate": "Sample sentences, trees or treebanks.",
+        "dataset": "Write train, dev and test splits, in one word order or all.",
+        "pairs": "Make minimal pairs that break agreement.",
+        "freeze": "Fix a grammar's Pitman-Yor processes.",
+        "curves": "Measure the word statistics of corpora and grammars.",
+        "fit": "Tune a grammar's params to a treebank's statistics.",
+    },
+    "Analyse": {
+        "score": "Give sentences' probabilities, or each token's surprisal.",
+        "parse": "Give sentences' best trees, or count their derivations.",
+        "info": "Give Z, expected counts, entropy and lengths.",
+        "enumerate": "List the strings or trees, shortest first.",
+        "compare": "Say whether two grammars are equal up to a length.",
+        "nestedness": "Measure the well-nestedness of a grammar or a treebank.",
+        "reduce": "Write the equivalent proper grammar.",
+        "convert": "Write a grammar in another form or formalism.",
+    },
+    "Learn": {
+        "learn": "Make a grammar from strings, trees or a treebank.",
+        "synth": "Make a random grammar to try a learner on.",
+        "evaluate": "Score a learned grammar against the true one.",
+        "anchors": "Find each label's best anchor in a treebank.",
+        "experiment": "Run a grid of language models or simulations.",
+    },
+}
+_COMMANDS = [name for section in _SECTIONS.values() for name in section]
 
 
 class _Commands(click.Group):
@@ -47,6 +56,13 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(max(map(len, _COMMANDS))), text) for name, text in section.items()]
+                )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"wrig.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
@@ -86,7 +102,7 @@ def _discard_output() -> None:
 )
 @click.version_option(__version__, message="wrig %(version)s")
 def wrig() -> None:
-    """Write, check and run weighted and indexed grammars.
+    """Write, check, run and learn weighted, indexed and tree grammars.
 
     \b
     Try:  wrig example german | wrig generate - -n 5
