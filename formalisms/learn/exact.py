@@ -9,6 +9,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from attrs import evolve
 from scipy import sparse
 
 from formalisms.core.arrays import Bits, Floats, Ints, owners_of
@@ -123,5 +124,11 @@ class Exemplars:
     def bottom_up_weights(self) -> Dense:
         form, size = self.sample.form, len(self.anchors)
         parts = np.indices((size,) * form.arity).reshape(form.arity, -1)
-        branching = np.array([self._weights(counts, parts) for counts in self._compounds])
-        return Dense(form, self.ranks, self.lexical, branching.reshape(-1, *[size] * (form.arity + 1)))
+        found = Dense.zeros(form, self.ranks, 0)
+        for shape, counts in enumerate(self._compounds):
+            seen = np.unique(counts.indices)
+            weights = self._weights(counts[seen], parts[:, seen])
+            left, side = np.nonzero(weights)
+            rules = np.column_stack([np.full(len(left), shape), left, parts[:, seen[side]].T])
+            found.branching.flat[found.places_of(rules)] = weights[left, side]
+        return evolve(found, lexical=self.lexical)

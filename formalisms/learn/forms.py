@@ -4,13 +4,13 @@ An *atom* is a terminal with its rank. A rule either yields one atom, or has one
 have one shape, `B C`. Trees have three: `G(B, C)`, `G(B, H(x, x))` and `G(H(x, x), B)` (Clark 2021).
 """
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
-from formalisms.core.arrays import Bools, Floats, Ints, starts_of
+from formalisms.core.arrays import Bools, Floats, Ints, starts_of, sum_by
 from formalisms.weighted.partition import partition
 from formalisms.weighted.table import RuleTable
 
@@ -30,20 +30,9 @@ class Form:
     def arity(self) -> int:
         return len(self.shapes[0]) - 1
 
-    def allowed(self, ranks: Ints) -> Bools:
-        """Return which branching rules are well formed, and have no start symbol on their right side."""
-        inner = np.arange(len(ranks)) > 0
-        found = []
-        for left, *parts in self.shapes:
-            fits = ranks == left
-            for rank in parts:
-                fits = np.multiply.outer(fits, inner & (ranks == rank))
-            found.append(fits)
-        return np.array(found)
-
 
 STRINGS = Form("sentence", "word", (0,), ((0, 0, 0),), 64)
-TREES = Form("tree", "label", (0, 2), ((0, 2, 0, 0), (2, 2, 0, 2), (2, 2, 2, 0)), 24)
+TREES = Form("tree", "label", (0, 2), ((0, 2, 0, 0), (2, 2, 0, 2), (2, 2, 2, 0)), 40)
 
 
 @frozen(eq=False)
@@ -55,11 +44,55 @@ class Dense:
     lexical: Floats
     """By atom, then nonterminal."""
     branching: Floats
-    """By shape, then left side, then each part."""
+    """By shape, then left side, then each part. Each nonterminal is at its position among those of its rank."""
+
+    @classmethod
+    def zeros(cls, form: Form, ranks: Ints, atoms: int) -> "Dense":
+        width = int(np.bincount(ranks).max())
+        return cls(
+            form,
+            ranks,
+            np.zeros((atoms, len(ranks))),
+            np.zeros((len(form.shapes), *[width] * (form.arity + 1))),
+        )
 
     @property
     def size(self) -> int:
         return len(self.ranks)
+
+    def _members(self, axis: int) -> Ints:
+        """Return, by shape, the nonterminal at each position of an axis of `branching`, or `size` for none."""
+        found = np.full(self.branching.shape[:2], self.size)
+        for row, ranks in zip(found, self.form.shapes, strict=True):
+            own = np.flatnonzero(self.ranks == ranks[axis - 1])
+            row[: len(own)] = own
+        return found
+
+    def rules_at(self, places: Ints) -> Ints:
+        """Return a row of shape, left side and parts for each place in the flattened `branching`."""
+        shape, *others = np.unravel_index(places, self.branching.shape)
+        return np.column_stack(
+            [shape, *(self._members(axis)[shape, at] for axis, at in enumerate(others, 1))]
+        )
+
+    def places_of(self, rules: Ints) -> Ints:
+        """The inverse of `rules_at`."""
+        position = np.tril(self.ranks[:, None] == self.ranks, -1).sum(axis=1)
+        return np.ravel_multi_index((rules[:, 0], *position[rules[:, 1:]].T), self.branching.shape)
+
+    def live(self) -> tuple[Ints, Floats]:
+        """Return the branching rules that have a positive number, and those numbers."""
+        places = np.flatnonzero(self.branching > 0)
+        return self.rules_at(places), self.branching.ravel()[places]
+
+    def allowed(self) -> Bools:
+        """Return which places hold a rule with no start symbol on its right side."""
+        inner = np.arange(self.size) > 0
+        return np.asarray(self.along(1, np.ones(self.size)) * self.of_parts(inner * 1.0) > 0)
+
+    def of_parts(self, values: Floats) -> Floats:
+        """Return, for each rule, the product of a value for each of its parts."""
+        return np.asarray(math.prod(self.along(axis, values) for axis in range(2, self.branching.ndim)))
 
     def map(self, function: Callable[..., Floats], *others: "Dense") -> "Dense":
         """Apply a function of arrays, rule by rule, to this and other grammars of the same nonterminals."""
@@ -83,24 +116,32 @@ class Dense:
 
     def along(self, axis: int, values: Floats) -> Floats:
         """Return a value for each nonterminal, shaped to broadcast along an axis of `branching`."""
-        return values.reshape([-1 if k == axis else 1 for k in range(self.branching.ndim)])
+        sizes = [size if k in (0, axis) else 1 for k, size in enumerate(self.branching.shape)]
+        return np.append(values, 0)[self._members(axis)].reshape(sizes)
 
     def totals(self) -> Floats:
         """Return the sum over each nonterminal's rules."""
-        by_left = self.branching.reshape(len(self.branching), self.size, -1).sum(axis=(0, 2))
-        return np.asarray(self.lexical.sum(axis=0) + by_left)
+        by_left = self.branching.reshape(*self.branching.shape[:2], -1).sum(axis=2)
+        return np.asarray(
+            self.lexical.sum(axis=0) + sum_by(self._members(1).ravel(), by_left.ravel(), self.size + 1)[:-1]
+        )
 
     def normalised(self) -> "Dense":
         totals = self.totals()
-        totals[totals == 0] = 1
-        return evolve(self, lexical=self.lexical / totals, branching=self.branching / self.along(1, totals))
+        factors = 1 / np.where(totals > 1e-300, totals, np.inf)
+        return evolve(self, lexical=self.lexical * factors, branching=self.branching * self.along(1, factors))
 
     def mapped(self, shares: Floats) -> "Dense":
         """Return the counts after nonterminal i gives the share [i, j] of its uses to a new nonterminal j."""
-        branching = self.branching
-        for _ in range(self.form.arity + 1):
-            branching = np.tensordot(branching, shares, (1, 0))
-        return Dense(self.form, self.ranks[shares.argmax(axis=0)], self.lexical @ shares, branching)
+        new = Dense.zeros(self.form, self.ranks[shares.argmax(axis=0)], 0)
+        padded = np.pad(shares, (0, 1))
+        for shape, block in enumerate(self.branching):
+            for axis in range(1, self.branching.ndim):
+                block = np.tensordot(
+                    block, padded[np.ix_(self._members(axis)[shape], new._members(axis)[shape])], (0, 0)
+                )
+            new.branching[shape] = block
+        return evolve(new, lexical=self.lexical @ shares)
 
     def kept(self, nonterminals: Sequence[int] | Ints) -> "Dense":
         """Return the rules among these nonterminals, in this order."""
@@ -108,9 +149,9 @@ class Dense:
 
     def table(self) -> RuleTable:
         """Return the rule table, in which one rule stands for all of a nonterminal's atoms."""
-        where = np.argwhere(self.branching > 0)
+        where, branching = self.live()
         left = np.concatenate([np.arange(self.size), where[:, 1]])
-        weights = np.concatenate([self.lexical.sum(axis=0), self.branching[tuple(where.T)]])
+        weights = np.concatenate([self.lexical.sum(axis=0), branching])
         order = np.argsort(left, kind="stable")
         lexical = order < self.size
         with np.errstate(divide="ignore"):
@@ -127,10 +168,7 @@ class Dense:
 
     def reduced(self) -> "Dense | None":
         """Return the proper grammar of the same distribution, or None if the total weight is not finite."""
-        inside: Any = np.exp(partition(self.table()).log_inside)
+        inside = np.exp(partition(self.table()).log_inside)
         if not np.isfinite(inside).all():
             return None
-        branching = self.branching
-        for axis in range(2, branching.ndim):
-            branching = branching * self.along(axis, inside)
-        return evolve(self, branching=branching).normalised()
+        return evolve(self, branching=self.branching * self.of_parts(inside)).normalised()

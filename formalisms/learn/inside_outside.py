@@ -267,13 +267,13 @@ def _run(
 def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
     """Return the rules for the kernel, and the place of each in the flattened `branching`."""
     size, arity, shapes = grammar.size, grammar.form.arity, len(grammar.branching)
-    live = grammar.branching.reshape(shapes, size, -1).transpose(0, 2, 1) > 0
-    wanted = np.zeros((2, 1, size), dtype=np.bool_)
-    wanted[0, 0, np.concatenate(np.unravel_index(np.flatnonzero(live.any(axis=(0, 2))), (size,) * arity))] = (
-        True
-    )
-    wanted[1, 0, 0] = True
-    key, left = np.divmod(np.flatnonzero(live[:, None] & wanted), size)
+    places = np.flatnonzero(grammar.branching > 0)
+    found = grammar.rules_at(places)
+    # A root needs the start's rules alone, and any other cell those of the nonterminals that are on a right side.
+    inner, roots = np.flatnonzero(np.isin(found[:, 1], found[:, 2:])), np.flatnonzero(found[:, 1] == 0)
+    found, places = found[chosen := np.append(inner, roots)], places[chosen]
+    groups, left = 2 * found[:, 0] + (np.arange(len(chosen)) >= len(inner)), found[:, 1]
+    key = np.ravel_multi_index((groups, *found[:, 2:].T), (2 * shapes, *[size] * arity))
     sides, side = np.unique(key, return_inverse=True)
     stems, last = np.divmod(sides, size)
     column = (np.arange(len(sides)) - np.searchsorted(stems, stems)) % 3
@@ -283,7 +283,6 @@ def _rules(grammar: Dense) -> tuple[_Rules, Ints]:
     trios[trio, 2 + column] = last
     rows, row = np.unique(trio[side] * size + left, return_inverse=True)
     flat, weights = np.zeros((len(rows), 3), dtype=np.int64), np.zeros((len(rows), 3))
-    places = (key // size**arity // 2 * size + left) * size**arity + key % size**arity
     flat[row, column[side]], weights[row, column[side]] = places, grammar.branching.ravel()[places]
     trio_start = starts_of(np.bincount(group, minlength=2 * shapes))
     row_start, lexical = starts_of(np.bincount(rows // size)), np.ascontiguousarray(grammar.lexical)

@@ -20,8 +20,10 @@ from formalisms.learn.selection import Search
 from formalisms.learn.training import Progress, Trainer
 
 FEWEST_ITEMS = 50
-MOST_CHOSEN = {1: 24, 2: 16}
-"""The most nonterminals that are chosen unasked, by the number of ranks."""
+MOST_CHOSEN = 32
+"""The most nonterminals that are chosen unasked."""
+_MOST_PRODUCTS = 2e7
+"""Of large data fewer are: no more than make this many products, of edges and right sides, in one pass."""
 _CLEAR = 1.5
 """The clarity from which a corner is taken for an anchor before any likelihood is asked."""
 
@@ -60,6 +62,12 @@ def _signals(counts: Dense) -> list[int | None]:
     lexical = counts.lexical
     scores = lexical * (lexical / (lexical.sum(axis=1, keepdims=True) + FEWEST)) ** 8
     return [int(column.argmax()) if column.max() > 1e-9 else None for column in scores.T]
+
+
+def _most_chosen(sample: Sample) -> int:
+    """The search looks at a bounded part of the data, so it can always afford 20."""
+    each = (_MOST_PRODUCTS / Batches.of(sample).work[-1]) ** (1 / sample.form.arity)
+    return int(np.clip(each * len(sample.form.ranks), 20, MOST_CHOSEN))
 
 
 def _mean_size(sample: Sample) -> float:
@@ -104,7 +112,7 @@ def practical(
     neighbours, random, most = (
         Neighbours(sample),
         np.random.default_rng(seed),
-        MOST_CHOSEN[len(sample.form.ranks)],
+        _most_chosen(sample),
     )
     anchors, clear = corners(neighbours, (size or most) - 1)
     if size is None or steps is None:

@@ -37,11 +37,14 @@ def bottom_up_weights(neighbours: Neighbours, anchors: Ints) -> Dense:
     lexical[:, 1:] += _FLOOR * (sample.ranks[:, None] == ranks[1:])
     main, purity = shares.argmax(axis=1) + 1, shares.max(axis=1) ** _SHARPNESS
     expected = sum_by(main, purity * neighbours.totals, size) / total
-    allowed = form.allowed(ranks)
-    branching = np.zeros(allowed.shape)
+    found = Dense.zeros(form, ranks, 0)
+    rules = found.rules_at(np.flatnonzero(found.allowed()))
     for shape in range(len(form.shapes)):
         places, parts = sample.compounds(shape)
-        sides = np.flatnonzero(allowed[shape].any(axis=0))
+        shaped = rules[rules[:, 0] == shape]
+        sides, side_of = np.unique(
+            np.ravel_multi_index(shaped[:, 2:].T, (size,) * form.arity), return_inverse=True
+        )
         side = np.searchsorted(sides, np.ravel_multi_index(tuple(main[parts]), (size,) * form.arity))
         weights, whole = sample.weights(places) * purity[parts].prod(axis=0), sample.is_whole(places)
         uses = np.full((size, len(sides)), np.inf)
@@ -52,9 +55,9 @@ def bottom_up_weights(neighbours: Neighbours, anchors: Ints) -> Dense:
             counts = sparse.csc_array((weights * ~whole, (side, seen)), shape=(len(sides), width))[:, used]
             uses[1:] = np.minimum(uses[1:], _explained(own[:, used], counts.toarray()))
         uses[1:] = np.minimum(uses[1:], sum_by(side, weights * ~whole, len(sides)))
-        below = expected[np.array(np.unravel_index(sides, (size,) * form.arity))].prod(axis=0)
-        branching[shape].reshape(size, -1)[:, sides] = np.maximum(uses, _FLOOR) / total / below
-    return Dense(form, ranks, lexical / total, branching * allowed)
+        means = np.maximum(uses[shaped[:, 1], side_of], _FLOOR) / total
+        found.branching.flat[found.places_of(shaped)] = means / expected[shaped[:, 2:]].prod(axis=1)
+    return evolve(found, lexical=lexical / total)
 
 
 def with_mean_size(grammar: Dense, atoms: float) -> Dense:

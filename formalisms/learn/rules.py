@@ -41,12 +41,17 @@ def _useful(grammar: Dense) -> list[int]:
 
 def _rules(grammar: Dense, exact: bool) -> Iterator[tuple[int, list[int], Fraction]]:
     """Yield each left side with an atom, or a shape and parts: branching rules first, the likeliest first."""
-    for left in range(grammar.size):
-        for weights in (grammar.branching[:, left], grammar.lexical[:, left]):
-            live, found = np.argwhere(weights > 0), weights[weights > 0]
-            order = np.argsort(-found.astype(np.float32), kind="stable")
-            numbers = tidy(np.log(found[order])) if exact else decimals(found[order])
-            yield from ((left, right, p) for right, p in zip(live[order].tolist(), numbers, strict=True))
+    rules, branching = grammar.live()
+    for left, lexical in enumerate(grammar.lexical.T):
+        own = rules[:, 1] == left
+        groups = (
+            (np.delete(rules[own], 1, axis=1), branching[own]),
+            (np.argwhere(lexical > 0), lexical[lexical > 0]),
+        )
+        for rights, weights in groups:
+            order = np.argsort(-weights.astype(np.float32), kind="stable")
+            numbers = tidy(np.log(weights[order])) if exact else decimals(weights[order])
+            yield from ((left, right, p) for right, p in zip(rights[order].tolist(), numbers, strict=True))
 
 
 def written(grammar: Dense, atoms: Sequence[Atom], names: Sequence[str], exact: bool = False) -> WCFG | CFTG:
@@ -120,18 +125,17 @@ class Listed:
     def embedded(self, atoms: Sequence[Atom]) -> tuple[Dense, Ints]:
         """Return a dense grammar of zeros over some atoms, and each rule's place in its `flat`, or else -1."""
         size, form, known = len(self.numbers), self.form, {atom: k for k, atom in enumerate(atoms)}
-        ranks, slots = np.zeros(size, dtype=np.int64), []
-        for rule, left, right in zip(self.model.rules, self.lefts, self.rights, strict=True):
+        ranks, slots, branching = np.zeros(size, dtype=np.int64), np.full(len(self.rights), -1), {}
+        for k, (rule, left, right) in enumerate(zip(self.model.rules, self.lefts, self.rights, strict=True)):
             ranks[left] = len(rule.variables) if isinstance(rule, TreeRule) else 0
             if isinstance(right, Branch):
-                slot = right.shape * size + left
-                for part in right.parts:
-                    slot = slot * size + self.numbers[part]
-                slots.append(len(atoms) * size + slot)
-            else:
-                slots.append(known[right] * size + left if right in known else -1)
-        branching = np.zeros((len(form.shapes), *[size] * (form.arity + 1)))
-        return Dense(form, ranks, np.zeros((len(atoms), size)), branching), np.array(slots)
+                branching[k] = right.shape, left, *(self.numbers[part] for part in right.parts)
+            elif right in known:
+                slots[k] = known[right] * size + left
+        empty = Dense.zeros(form, ranks, len(atoms))
+        if branching:
+            slots[list(branching)] = empty.lexical.size + empty.places_of(np.array(list(branching.values())))
+        return empty, slots
 
     def dense(self, atoms: Sequence[Atom]) -> Dense:
         """Return the weights as arrays, without the rules for other atoms than these."""

@@ -1,7 +1,6 @@
 """Choosing a grammar's nonterminals: add one, or merge two, while held-out data say that it helps."""
 
-import logging
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +19,15 @@ _ENOUGH, _MOST_ITEMS, _MOST_WORK = 10_000, 150_000, 500_000
 _SIGNIFICANT = 3.0
 """A gain must be this many times its standard error."""
 _HOPELESS = 15.0
+_SLACK = 0.001
+"""The error in nats a datum that comes of stopping EM early. It is added to the sampling error."""
 _STRANGE = 10.0
 """A held-out datum costs at most this many nats more than under a model of independent atoms."""
-_REOPENED = 0.3
-_SEARCH_WORK = 400_000
+_REOPENED, _MOST_REOPENED = 0.3, 0.02
+"""The count that each rule is given back, and the most that they add to a nonterminal's."""
+_SEARCH_WORK = 250_000
 """Data with fewer edges than this get several tries at each new nonterminal."""
 _MOST_TRIES = 8
-_log = logging.getLogger("wrig.learn")
 
 
 class Fit(NamedTuple):
@@ -46,6 +47,7 @@ class Search:
         self.held = Batches.laid_out(*sample.layout, sample.ids, sample.starts, held.astype(float), threads)
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]
         self.floor = np.add.reduceat(log_atoms - 1, sample.starts[:-1]) - _STRANGE
+        self._splits = -1
         self.tries = int(np.clip(_SEARCH_WORK // self.trainer.batches.work[-1], 2, _MOST_TRIES))
 
     def _scores(self, counts: Dense, batches: Batches) -> Floats:
@@ -67,23 +69,25 @@ class Search:
     def advantage(self, fit: Fit, other: Fit) -> float:
         """Return how much likelier the held-out data are under one fit than another, in standard errors."""
         counts, gains = self.held.rows.counts, fit.held_out - other.held_out
-        # The one keeps a gain of a nat or two, which convergence alone can give, from looking certain.
-        found = float((counts * gains).sum() / np.sqrt((counts * gains**2).sum() + 1))
-        _log.debug(
-            "%d against %d nonterminals: %+.1f errors, %+.0f nats",
-            fit.counts.size,
-            other.counts.size,
-            found,
-            (counts * gains).sum(),
-        )
-        return found
+        total, size = (counts * gains).sum(), max(self.held.total, 1)
+        return float(total / np.sqrt((counts * (gains - total / size) ** 2).sum() + 1 + (_SLACK * size) ** 2))
+
+    def beats(self, fit: Fit, other: Fit) -> bool:
+        """Return whether one fit is clearly better, even after the other has had its share of further training."""
+        found = self.advantage(fit, other)
+        if _SIGNIFICANT < found < _HOPELESS:
+            found = self.advantage(fit, self._fit(other.counts, 3))
+        return found > _SIGNIFICANT
 
     def reopened(self, counts: Dense) -> Dense:
         """Give every rule a chance again."""
-        allowed, fits = counts.form.allowed(counts.ranks), self.sample.ranks[:, None] == counts.ranks
-        spread = _REOPENED * fits * (self.sample.frequencies / self.sample.frequencies.max())[:, None]
+        allowed = evolve(counts, lexical=0 * counts.lexical, branching=counts.allowed() * 1.0)
+        each = np.minimum(_REOPENED, _MOST_REOPENED * (counts.totals() + 1) / np.maximum(allowed.totals(), 1))
+        fits, frequencies = self.sample.ranks[:, None] == counts.ranks, self.sample.frequencies
         return evolve(
-            counts, lexical=counts.lexical + spread, branching=(counts.branching + _REOPENED) * allowed
+            counts,
+            lexical=counts.lexical + _REOPENED * fits * (frequencies / frequencies.max())[:, None],
+            branching=(counts.branching + counts.along(1, each)) * allowed.branching,
         )
 
     def _with_another(self, counts: Dense, rank: int, attempt: int) -> Dense:
@@ -95,12 +99,13 @@ class Search:
         own = (counts.ranks == rank) & (np.arange(counts.size) > 0)
         taken, shape, lexical = own * 0.15, 0.3, 0.02
         if attempt % 2:
+            self._splits = self._splits + 1 if self.tries > 2 else attempt // 2
             variety = counts.totals() * counts.normalised().map(entr).totals()
             order = np.argsort(np.where(own, -variety, np.inf))[: own.sum()]
-            taken, shape, lexical = 0.5 * (np.arange(counts.size) == order[attempt // 2 % len(order)]), 1, 1
+            taken, shape, lexical = 0.5 * (np.arange(counts.size) == order[self._splits % len(order)]), 1, 1
         grown = self.reopened(counts.mapped(np.column_stack([np.diag(1 - taken), taken])))
         new = np.arange(grown.size) == counts.size
-        involved = sum(grown.along(axis, new * 1.0) for axis in range(1, grown.branching.ndim)) > 0
+        involved = grown.along(1, ~new * 1.0) * grown.of_parts(~new * 1.0) == 0
         noise = grown.map(lambda n: self.random.gamma(shape, 1 / shape, n.shape))
         return evolve(
             grown,
@@ -108,16 +113,15 @@ class Search:
             branching=grown.branching * np.where(involved, noise.branching, 1),
         )
 
-    def grown(self, fit: Fit) -> Fit:
-        """Return the best of some tries at one more nonterminal, or the first that is clearly better."""
+    def grown(self, fit: Fit, rival: Fit) -> Fit:
+        """Return the best of some tries at one more nonterminal, or the first that is far better than a rival."""
         found = []
-        for attempt in range(self.tries):
-            for rank in fit.counts.form.ranks:
-                found.append(self._fit(self._with_another(fit.counts, rank, attempt), 2))
+        for attempt, rank in product(range(self.tries), fit.counts.form.ranks):
+            found.append(self._fit(self._with_another(fit.counts, rank, attempt), 2))
             best = max(found, key=lambda each: (self.held.rows.counts * each.held_out).sum())
-            if self.advantage(best, fit) > _HOPELESS:
+            if self.advantage(best, rival) > _HOPELESS:
                 break
-        return self._fit(best.counts, 2) if self.advantage(best, fit) > 0 else best
+        return self._fit(best.counts, 2) if self.advantage(best, rival) > 0 else best
 
     def shrunk(self, fit: Fit, forced: bool = False) -> Fit | None:
         """Merge the two nonterminals whose difference matters least. Unless forced, give up if that is hopeless."""
@@ -146,20 +150,24 @@ class Search:
 
     def chosen(self, fit: Fit, most: int) -> Fit:
         """Return the smallest grammar within reach that no larger one clearly beats."""
-        peak = fit
-        while fit.counts.size < most and self.advantage(larger := self.grown(fit), fit) > _SIGNIFICANT:
-            peak = fit = larger
-        while (smaller := self.shrunk(fit)) and self.advantage(peak, smaller) < _SIGNIFICANT:
+        # Some gains take two new nonterminals at once, which small data can afford to look for.
+        peak, patience = fit, 1 + (self.tries > 2)
+        while fit.counts.size < min(most, peak.counts.size + patience):
+            fit = self.grown(fit, peak)
+            if self.beats(fit, peak):
+                peak = fit
+        fit = peak
+        while (smaller := self.shrunk(fit)) and not self.beats(peak, smaller):
             fit = smaller
         return fit
 
     def resized(self, fit: Fit, size: int) -> Fit:
         """Return a grammar of this size, after exchanging nonterminals for as long as that clearly helps."""
         while fit.counts.size < size:
-            fit = self.grown(fit)
-        while self.advantage(larger := self.grown(fit), fit) > _SIGNIFICANT:
+            fit = self.grown(fit, fit)
+        while self.beats(larger := self.grown(fit, fit), fit):
             other = self.shrunk(larger, forced=True)
-            if other is None or self.advantage(other, fit) < _SIGNIFICANT:
+            if other is None or not self.beats(other, fit):
                 break
             fit = other
         return fit

@@ -44,12 +44,14 @@ def random_grammar(
     """Return a proper grammar and its atoms. For trees, half the nonterminals and terminals have rank 2."""
     random, kinds = np.random.default_rng(seed), np.array(form.ranks)
     ranks = np.append(0, np.sort(kinds[::-1][np.arange(nonterminals - 1) % len(kinds)]))
-    allowed, shares = form.allowed(ranks), random.random(nonterminals)
-    branching = np.zeros(allowed.shape)
+    first, shares = Dense.zeros(form, ranks, len(kinds)), random.random(nonterminals)
+    first.lexical[:] = (kinds[:, None] == ranks) * shares
+    places = np.flatnonzero(first.allowed())
+    lefts = first.rules_at(places)[:, 1]
     for left, share in enumerate(shares):
-        own = allowed[:, left]
-        branching[:, left][own] = (1 - share) * random.dirichlet(np.full(own.sum(), alpha))
-    fitted = _fit_lengths(Dense(form, ranks, (kinds[:, None] == ranks) * shares, branching), _poisson(length))
+        own = places[lefts == left]
+        first.branching.flat[own] = (1 - share) * random.dirichlet(np.full(len(own), alpha))
+    fitted = _fit_lengths(first, _poisson(length))
     atom_ranks = np.sort(kinds[np.arange(terminals) % len(kinds)])
     logs = np.where(
         atom_ranks[:, None] == ranks, sigma * random.normal(size=(terminals, nonterminals)), -np.inf

@@ -20,13 +20,13 @@ Progress = Callable[[int], object]
 _PRIOR = 0.2
 """Each atom is counted this much more often, shared among the nonterminals, so that any atom has a parse."""
 _DEAD = 0.01
-"""A rule that the whole data use less often than this is dropped."""
+"""A rule that the whole data use less often than this, and less than before, is dropped."""
 _MOST_HANDS, _HAND_ROWS, _MOST_COPIES = 50, 60, 200
 _RULE_RATE, _ATOM_RATE, _MOMENTUM = 0.6, 0.2, 0.85
 _STEADY = 20.0
 """Counts much below this are too noisy for momentum."""
 _SHARPENING_STEPS = 4
-_MOST_TESTED, _TESTING_WORK = 400, 20_000_000
+_MOST_TESTED, _TESTING_WORK = 400, 10_000_000
 _TOLERANCE = 5e-5
 """The gain in a round of EM, in nats for each word of the distinct data, at which it has converged."""
 
@@ -70,7 +70,7 @@ class Trainer:
 
     def _step(self, like: Dense, proper: Callable[[Dense], Dense], flat: Floats) -> tuple[Floats, float]:
         found = self._passed(proper(like.holding(flat)))
-        return _pruned(found.counts).flat(), found.log_likelihood
+        return _pruned(found.counts, like.holding(flat)).flat(), found.log_likelihood
 
     def converged(self, counts: Dense, looseness: float = 1.0) -> Dense:
         step = partial(self._step, counts, self.smoothed)
@@ -84,7 +84,7 @@ class Trainer:
         if not self.hands:
             return self.converged(counts, 10)
         now = before = counts
-        for _ in range(passes):
+        for _ in range(round(passes * math.sqrt(_MOST_HANDS / len(self.hands)))):
             total = counts.map(np.zeros_like)
             for hand in self.hands:
                 # The last pass's counts keep alive what is too rare for one hand.
@@ -95,7 +95,7 @@ class Trainer:
                 push = ((branching + _STEADY) / (before.branching + _STEADY)) ** _MOMENTUM
                 before = evolve(now, branching=branching)
                 now = evolve(now, lexical=lexical, branching=branching * push)
-            counts = _pruned(total)
+            counts = _pruned(total, counts)
             now = evolve(now, branching=now.branching * (counts.branching > 0))
         return counts
 
@@ -144,5 +144,7 @@ class Trainer:
         return evolve(counts, lexical=counts.lexical + unseen * room).normalised()
 
 
-def _pruned(counts: Dense) -> Dense:
-    return evolve(counts, branching=counts.branching * (counts.branching > _DEAD))
+def _pruned(counts: Dense, before: Dense) -> Dense:
+    return evolve(
+        counts, branching=counts.branching * (counts.branching > np.minimum(before.branching, _DEAD))
+    )

@@ -96,7 +96,7 @@ class Contexts:
     def _corners(self, n: int | None) -> list[int]:
         if n is not None and n < 1:
             raise OptionError("at least one anchor must be asked for")
-        found, clear = corners(self._neighbours, n or MOST_CHOSEN[len(self._sample.form.ranks)] - 1)
+        found, clear = corners(self._neighbours, n or MOST_CHOSEN - 1)
         return list(found[: n or clear].tolist())
 
     def anchors(self, n: int | None = None, *, method: str = "practical") -> list[Tree[str] | str]:

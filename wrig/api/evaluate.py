@@ -12,7 +12,7 @@ from formalisms.core.errors import OptionError
 from formalisms.core.hashing import digest
 from formalisms.learn import evaluation
 from formalisms.learn.evaluation import Agreement, Labeller, agreement, brackets, rule_numbers, unforced
-from formalisms.learn.rules import Listed
+from formalisms.learn.rules import Listed, right_side
 from formalisms.wcfg.grammar import WCFG
 from formalisms.weighted.expectations import log_expected_counts, log_rule_counts
 from wrig.api.collector import paused_collector
@@ -56,7 +56,7 @@ class Evaluation:
     seed: int
 
     def as_json(self) -> dict[str, Any]:
-        found = {name: "inf" if value == math.inf else value for name, value in asdict(self).items()}
+        found = {name: "inf" if value == math.inf else value for name, value in asdict(self, recurse=False).items()}
         return {**found, "baselines": {name: scores._asdict() for name, scores in self.baselines.items()}}
 
 
@@ -66,7 +66,7 @@ def _normal(grammar: Grammar, trees: bool) -> tuple[Grammar, Listed]:
     if (listed := Listed.of(proper.model)) is None:
         model = convert(proper, "cnf").model
         if isinstance(model, WCFG):
-            model = evolve(model, rules=[rule for rule in model.rules if rule.items])
+            model = evolve(model, rules=[rule for rule in model.rules if right_side(rule)])
         listed = Listed.of((proper := reduce(model)).model)
     assert listed is not None
     return proper, listed
@@ -83,6 +83,7 @@ def _rule_uses(grammar: Grammar) -> Floats:
 
 def _parsed(grammar: Grammar, data: Sequence[Any], trees: bool) -> tuple[list[list[int] | None], Floats]:
     chart = parser(grammar, trees=trees)
+    chart.reports = False
     return [rule_numbers(best.derivation.steps) if best else None for best in chart.parse(data)], chart.score(
         data
     )

@@ -1,0 +1,105 @@
+"""How well the learner recovers random grammars of 10 nonterminals and 1,000 words. These runs take minutes.
+
+    python benchmarks/recovery.py strings [--grammars 10]             the default learner, not told their number
+    python benchmarks/recovery.py trees --grammars 3 --alphas 0.01    the same, on tree grammars
+    python benchmarks/recovery.py million --grammars 3 --plot FILE    outputs A, B and C from 10^6 strings
+    python benchmarks/recovery.py scale                               time and memory, from 10^5 to 10^6 strings
+
+The learner was tuned on seeds below 10, and these begin at 101.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from learning import cpu_seconds
+from matplotlib.figure import Figure
+from measuring import WRIG, peak_bytes, report
+
+import wrig
+from wrig.display.plots import save
+
+FIRST_SEED = 101
+MOST_GAP, LEAST_RIGHT = {0.01: 1, 0.1: 3}, {0.01: 80, 0.1: 80}
+OUTPUTS = {"A": 0, "B": 1, "C": 10}
+
+
+def measured(alpha, seed, n, trees=False, **options):
+    target = wrig.synth(alpha=alpha, seed=seed, trees=trees)
+    begun, learn = time.process_time(), wrig.learn_trees if trees else wrig.learn_strings
+    learned = learn(wrig.generate(target, n, seed=seed), seed=seed, threads=1, **options)
+    seconds, found = time.process_time() - begun, wrig.evaluate(learned, target, seed=seed)
+    print(
+        f"  alpha {alpha}, seed {seed}, {options}: {found.nonterminals} nonterminals, exact match "
+        f"{found.labelled_exact_match:.3f} of {found.ceiling:.3f}, ambiguity {found.ambiguity:.2f}, "
+        f"string KL {found.string_kl:.3f}, {seconds:.1f} s",
+        flush=True,
+    )
+    return found, seconds
+
+
+def gap(found):
+    return 100 * (found.ceiling - found.labelled_exact_match)
+
+
+def default_learner(given, seeds):
+    trees = given.run == "trees"
+    for alpha in given.alphas:
+        results, seconds = zip(*(measured(alpha, seed, 10**5, trees) for seed in seeds), strict=True)
+        gaps, right = (
+            list(map(gap, results)),
+            [each.nonterminals == each.target_nonterminals for each in results],
+        )
+        detail = (
+            f"worst {max(gaps):.1f}, ceiling {100 * statistics.median(each.ceiling for each in results):.1f}"
+        )
+        most, least = (None, None) if trees else (MOST_GAP.get(alpha), LEAST_RIGHT.get(alpha))
+        report(f"alpha {alpha}: median points below the ceiling", statistics.median(gaps), None, most, detail)
+        report(f"alpha {alpha}: right number of nonterminals, %", 100 * statistics.mean(right), least)
+        report(f"alpha {alpha}: median string KL", statistics.median(each.string_kl for each in results))
+        report(f"alpha {alpha}: median CPU seconds", statistics.median(seconds))
+
+
+def million(given, seeds):
+    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    axes = figure.add_subplot(xlabel="ambiguity: H(tree | string), in nats", ylabel="labelled exact match")
+    for name, em in OUTPUTS.items():
+        results = []
+        for alpha in given.alphas:
+            results += (own := [measured(alpha, seed, 10**6, nonterminals=10, em=em)[0] for seed in seeds])
+            report(f"alpha {alpha}, output {name}: median points below", statistics.median(map(gap, own)))
+        ambiguity = [each.ambiguity for each in results]
+        axes.scatter(ambiguity, [each.labelled_exact_match for each in results], label=f"{name}: --em {em}")
+    axes.scatter(ambiguity, [each.ceiling for each in results], 120, "black", "_", label="the true grammar")
+    axes.set(ylim=(0, 1), title="Learning from a million strings")
+    axes.legend()
+    if given.plot:
+        save(figure, given.plot)
+
+
+def scale(_given, seeds):
+    target = wrig.synth(alpha=0.1, seed=seeds[0])
+    with tempfile.TemporaryDirectory() as folder:
+        learn = [*WRIG, "learn", "strings", path := Path(folder, "strings.txt"), "--seed", 1]
+        for n in (10**5, 3 * 10**5, 10**6):
+            wrig.generate(target, n, seed=1).write(path)
+            seconds = cpu_seconds([*learn, "--threads", 1, "--nonterminals", 10, "--em", 10])
+            report(f"{n:,} strings to output C, CPU seconds", seconds)
+        report("peak memory of the default learner on them, GB", peak_bytes(learn) / 1e9, at_most=2)
+
+
+def main():
+    runs = {"strings": default_learner, "trees": default_learner, "million": million, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("run", choices=runs)
+    parser.add_argument("--grammars", type=int, default=10, help="how many for each alpha")
+    parser.add_argument("--alphas", type=float, nargs="+", default=[0.01, 0.1, 1.0])
+    parser.add_argument("--plot")
+    given = parser.parse_args()
+    runs[given.run](given, range(FIRST_SEED, FIRST_SEED + given.grammars))
+
+
+if __name__ == "__main__":
+    main()
