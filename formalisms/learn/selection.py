@@ -13,7 +13,8 @@ from formalisms.learn.inside_outside import Batches
 from formalisms.learn.samples import Sample
 from formalisms.learn.training import Progress, Trainer
 
-_HELD_OUT = 0.15
+_HELD_OUT, _FEW = 0.15, 1000
+"""The share that is held out. Of few data it is twice that, since a handful can show no difference."""
 _ENOUGH, _MOST_ITEMS, _MOST_WORK = 10_000, 150_000, 500_000
 """Of data with many items or edges, the search looks at a random part. What it finds is then trained on all."""
 _SIGNIFICANT = 3.0
@@ -42,7 +43,7 @@ class Search:
         whole = np.ceil(sample.counts).astype(np.int64)
         affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / Batches.of(sample).work[-1])
         used = random.binomial(whole, min(max(affordable, _ENOUGH / sample.total), 1.0))
-        held = random.binomial(used, _HELD_OUT)
+        held = random.binomial(used, _HELD_OUT * (1 + (sample.total < _FEW)))
         self.trainer = Trainer(sample, (used - held).astype(float), random, threads, progress)
         self.held = Batches.laid_out(*sample.layout, sample.ids, sample.starts, held.astype(float), threads)
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]

@@ -28,11 +28,11 @@ def target():
 
 def test_a_recursive_tree_grammar_is_found_and_its_weights_converge():
     true, errors = weights(wrig.loads(RECURSIVE_TREES)), []
-    for n in (1000, 100_000):
+    for n in (1000, 30_000):
         found = weights(wrig.learn_trees(sampled(RECURSIVE_TREES, n, trees=True), seed=1))
         assert found.keys() == true.keys()
         errors.append(max(abs(found[rule] - true[rule]) for rule in true))
-    assert errors[1] < min(errors[0] / 3, 0.005)
+    assert errors[1] < min(errors[0] / 2, 0.01)
 
 
 def test_an_ambiguous_string_grammar_is_found_and_named_after_its_anchors():

@@ -55,6 +55,7 @@ def _general(model: Any, sample: Sample, trees: bool, threads: int) -> _Expect:
 
     def expect(weights: Floats) -> tuple[Floats, Floats]:
         chart = parser(_reweighted(model, decimals(weights)), trees=trees, threads=threads)
+        chart.reports = False
         found = chart.rule_counts(data, weights=sample.counts)
         return found.counts, found.log_probabilities
 

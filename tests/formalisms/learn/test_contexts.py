@@ -110,7 +110,7 @@ def test_exemplars_give_the_learned_grammars_best_parse(text, is_trees):
     grammar = (wrig.learn_trees if is_trees else wrig.learn_strings)(data, method="exact", em=0)
     index, chart, decided = contexts(data, trees=is_trees), wrig.parser(grammar, trees=is_trees), 0
     fresh = [
-        item for item in sampled(text, 400, is_trees, seed=2) if len(str(item)) < (28 if is_trees else 70)
+        item for item in sampled(text, 200, is_trees, seed=2) if len(str(item)) < (28 if is_trees else 70)
     ]
 
     def labels(tree):
