@@ -35,12 +35,22 @@ def base_grammar(data, python):
     grammar = wrig.reduce(data / "grammars/white-cotterell/base-grammar.gr")
     parser, sentences = wrig.parser(grammar, threads=1), list(wrig.generate(grammar, 20_000, seed=7))
     rules = [
-        (float(rule.weight), rule.lhs.name, [("n", i.name) if hasattr(i, "name") else ("t", i.text) for i in rule.items])
+        (
+            float(rule.weight),
+            rule.lhs.name,
+            [("n", i.name) if hasattr(i, "name") else ("t", i.text) for i in rule.items],
+        )
         for rule in grammar.model.rules
     ]
     jobs = [
         ("sentence probability", parser.score, 150, 500, [("genlm_weights", rules)]),
-        ("every surprisal", lambda own: [-each.sum() for each in parser.surprisals(own)], 500, 40, [("genlm_surprisals", rules)]),
+        (
+            "every surprisal",
+            lambda own: [-each.sum() for each in parser.surprisals(own)],
+            500,
+            40,
+            [("genlm_surprisals", rules)],
+        ),
         (
             "best parse, as text",
             lambda own: [str(parse) and parse.log_probability for parse in parser.parse(own)],
@@ -56,7 +66,12 @@ def base_grammar(data, python):
             results = [tuple(peer(python, job, rest, sentences[:few])) for job, *rest in peers]
             answers, seconds = min(results, key=lambda result: result[1].sum())
             theirs, gap = tokens(sentences[:few]) / seconds.sum(), abs(answers - work(sentences[:few])).max()
-            report("  times the peer", rate / theirs, target, detail=f"peer: {theirs:,.0f}; logs differ by {gap:.0e}")
+            report(
+                "  times the peer",
+                rate / theirs,
+                target,
+                detail=f"peer: {theirs:,.0f}; logs differ by {gap:.0e}",
+            )
 
 
 def commandtalk(data, python):
@@ -92,15 +107,20 @@ def gum(data):
         sentences = list(wrig.generate(grammar, n, seed=1, min_length=length, max_length=length))
         seconds[length] = cpu_seconds(partial(parser.score, sentences)) / n
         report(f"GUM PCFG, length {length}: milliseconds", 1000 * seconds[length])
-    for low, high in ((10, 40), (40, 80)):
-        report(f"  exponent from {low} to {high}", math.log(seconds[high] / seconds[low], high / low), at_most=3)
+    for low, high in ((10, 40), (40, 80), (10, 80)):
+        report(
+            f"  exponent from {low} to {high}", math.log(seconds[high] / seconds[low], high / low), at_most=3
+        )
 
 
 def frozen():
     for name in ("german", "word-order"):
         language = wrig.freeze(wrig.loads(wrig.example(name)), 100_000, seed=1)
         parser, sentences = wrig.parser(language, threads=1), list(wrig.generate(language, 10_000, seed=2))
-        report(f"frozen {name}: tokens a second", tokens(sentences) / cpu_seconds(partial(parser.score, sentences), runs=1))
+        report(
+            f"frozen {name}: tokens a second",
+            tokens(sentences) / cpu_seconds(partial(parser.score, sentences), runs=1),
+        )
 
 
 def main():

@@ -12,6 +12,7 @@ import numpy as np
 from formalisms.core.arrays import Bytes, Ids, Int, Ints, Records, record
 from formalisms.core.compiler import helper, kernel
 from formalisms.core.hashing import mix
+from formalisms.core.instructions import prefetch
 from formalisms.parsing import heap
 from formalisms.parsing.batches import Batch
 from formalisms.parsing.forest import EDGE, NONE
@@ -29,7 +30,8 @@ _ENOUGH = 1 << 15
 _LOOKAHEAD_BYTES = 1 << 26
 
 _ITEM = record(mantissa="f8", exponent="i4", symbol="u4", start="u4", end="u4", next="u4", sibling="u4")
-_LEFT = record(mantissa="f8", exponent="i4", start="u4", item="u4")
+_CELL = record(mantissa="f8", exponent="i4", item="u4")
+_LEFT = record(mantissa="f8", exponent="i4", start="u4")
 _WAIT = record(position="i4", head="u4", rule="u4", right="u4", first="u4", last="u4", next="u4")
 _SLOT = record(symbol="u4", item="u4", cursor="u4")
 
@@ -83,8 +85,9 @@ class Chart(NamedTuple):
     """Each item's best edge. The first numbers are those of static nodes."""
     edges: Records
     lefts: Records
+    left_items: Ids
     waits: Records
-    cells: Ids
+    cells: Records
     """This column's items: a row for each *slot*, which is a symbol that has any, and a place for each start."""
     tops: Ints
     slots: Records
@@ -106,8 +109,9 @@ def empty_chart(rules: Rules, sizes: dict[str, int]) -> Chart:
         np.empty(rules.statics + sizes["items"], EDGE),
         np.empty(sizes["edges"], EDGE),
         np.empty(sizes["lefts"], _LEFT),
+        np.empty(sizes["lefts"], np.uint32),
         np.empty(sizes["waits"], _WAIT),
-        np.zeros(sizes["cells"], np.uint32),
+        np.zeros(sizes["cells"], _CELL),
         np.zeros(_SLOTS + 1, np.int64),
         np.empty(rules.size + 1, _SLOT),
         np.zeros(rules.size, np.uint32),
@@ -152,7 +156,7 @@ def fill(rules: Rules, chart: Chart, job: Job, batch: Batch, first: int) -> tupl
             full = _build_column(rules, chart, job, ahead, word, end)
             if full == ROOM:
                 slot = chart.slot_of[rules.start]
-                job.roots[at + sentence + end] = chart.cells[(slot - 1) * end] if slot else 0
+                job.roots[at + sentence + end] = chart.cells[(slot - 1) * end]["item"] if slot else 0
                 full = _close_column(rules, chart, ahead, end)
             if full != ROOM or batch.stop[0]:
                 return sentence, full
@@ -233,29 +237,21 @@ def _add(
 ) -> None:
     """Give an item, which is made if need be, one more edge: a rule, two children, and their product."""
     (start, end), (mantissa, exponent) = span, term
-    cell = np.uint64((slot - 1) * end + start)
-    number = chart.cells[cell]
-    if not number:
-        number = np.uint32(chart.tops[_ITEMS])
-        chart.cells[cell] = number
+    cell = chart.cells[np.uint64((slot - 1) * end + start)]
+    if not cell["item"]:
+        cell["mantissa"], cell["exponent"], cell["item"] = 0.0, exponent, chart.tops[_ITEMS]
         chart.tops[_ITEMS] += 1
-        item, row = chart.items[number], chart.slots[slot]
-        item["mantissa"], item["exponent"], item["symbol"] = 0.0, exponent, row["symbol"]
-        item["start"], item["end"], item["next"], item["sibling"] = (
-            start,
-            end,
-            job.unfinished[start],
-            row["item"],
-        )
-        job.unfinished[start], row["item"] = number, number
-    item = chart.items[number]
-    mantissa = aligned(item, mantissa, exponent)
+        item, row = chart.items[cell["item"]], chart.slots[slot]
+        item["symbol"], item["start"], item["end"] = row["symbol"], start, end
+        item["next"], item["sibling"] = job.unfinished[start], row["item"]
+        job.unfinished[start], row["item"] = cell["item"], cell["item"]
+    mantissa, number = aligned(cell, mantissa, exponent), cell["item"]
     if job.mode == SUM:
-        item["mantissa"] += mantissa
+        cell["mantissa"] += mantissa
     elif job.mode == RESIDUE:
-        item["mantissa"] += _residue(mantissa, job.modulus)
-    elif job.mode == RECORD or mantissa > item["mantissa"]:
-        item["mantissa"] = mantissa
+        cell["mantissa"] += _residue(mantissa, job.modulus)
+    elif job.mode == RECORD or mantissa > cell["mantissa"]:
+        cell["mantissa"] = mantissa
         kept = chart.edges[chart.tops[_EDGES]] if job.mode == RECORD else chart.back[number]
         kept["head"], kept["rule"], kept["left"], kept["right"] = number, edge[0], edge[1], edge[2]
         chart.tops[_EDGES] += job.mode == RECORD
@@ -313,8 +309,9 @@ def _build_column(rules: Rules, chart: Chart, job: Job, ahead: Bytes, word: int,
 def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, start: int, end: int) -> int:
     """Use an item that has all its edges: in unit rules, and as the right child of what waits for it."""
     item = chart.items[number]
-    if job.mode == RESIDUE:
-        item["mantissa"] = _residue(item["mantissa"], job.modulus)
+    cell = chart.cells[np.uint64((chart.slot_of[item["symbol"]] - 1) * end + start)]
+    item["mantissa"] = _residue(cell["mantissa"], job.modulus) if job.mode == RESIDUE else cell["mantissa"]
+    item["exponent"] = cell["exponent"]
     normalise(item)
     low, high = rules.unit_start[item["symbol"]], rules.unit_start[item["symbol"] + 1]
     full = _shortage(chart, high - low, high - low, end)
@@ -329,6 +326,9 @@ def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, sta
     own = chart.slots[chart.slot_of[item["symbol"]]]
     wait = chart.waits[own["cursor"]]
     while wait["position"] >= start:
+        following = chart.waits[wait["next"]]
+        prefetch(chart.lefts, following["first"])
+        prefetch(chart.waits, following["next"])
         if wait["position"] == start and ahead[rules.size + wait["head"]]:
             full = _shortage(chart, np.int64(wait["last"] - wait["first"]), 1, end)
             if full != ROOM:
@@ -337,10 +337,10 @@ def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, sta
             for k in range(wait["first"], wait["last"]):
                 left = chart.lefts[np.uint32(k)]
                 term = mantissa * left["mantissa"], exponent + left["exponent"]
-                edge = np.int64(wait["rule"]), np.int64(left["item"]), np.int64(number)
+                edge = np.int64(wait["rule"]), np.int64(chart.left_items[np.uint32(k)]), np.int64(number)
                 _add(chart, job, slot, (np.int64(left["start"]), end), term, edge)
         own["cursor"] = wait["next"]
-        wait = chart.waits[wait["next"]]
+        wait = following
     return ROOM
 
 
@@ -366,8 +366,8 @@ def _close_column(rules: Rules, chart: Chart, ahead: Bytes, end: int) -> int:
                 item["exponent"],
                 item["start"],
             )
-            left["item"], number, last = number, item["sibling"], last + 1
-            chart.cells[(slot - 1) * end + item["start"]] = 0
+            chart.left_items[last], number, last = number, item["sibling"], last + 1
+            chart.cells[(slot - 1) * end + item["start"]]["item"] = 0
         for k in range(low, high):
             step = rules.joins[k]
             if ahead[step["right"]]:

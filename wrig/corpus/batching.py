@@ -16,7 +16,7 @@ from formalisms.core.errors import WrigError
 from formalisms.core.trees import Tree
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
-from wrig.corpus.penn import read_trees
+from wrig.corpus.penn import read_derived_trees
 from wrig.corpus.reading import File, name_of
 from wrig.corpus.sentences import SentenceBlock, read_sentences
 
@@ -75,7 +75,7 @@ class Task(NamedTuple):
 def spelled_trees(trees: Trees, encoding: str | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
     name = name_of(trees) if isinstance(trees, str | PathLike) else "<trees>"
-    given = read_trees(trees, encoding) if isinstance(trees, str | PathLike) else trees
+    given = read_derived_trees(trees, encoding) if isinstance(trees, str | PathLike) else trees
     return (evolve(block, name=f"{name}:tree") for block in read_sentences(map(_spelled, given)))
 
 
