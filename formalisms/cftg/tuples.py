@@ -101,7 +101,7 @@ def to_cftg(grammar: MCFG) -> CFTG:
     wide = [k for k, rule in enumerate(grammar.rules) if len(rule.components) > 2]
     if wide:
         message = f"`{grammar.rules[wide[0]]}` has more than two components"
-        hint = "a footed tree grammar has the strings of dimension 2"
+        hint = "a footed tree grammar has dimension 2; `reduce --max-dimension 2` leaves such rules out"
         raise GrammarError(Fault("too-wide", message, hint, tuple(("rules", number) for number in wide)))
     rules = well_nested(grammar, "has a footed tree grammar").rules
     return CFTG(map(_nested, rules), start=grammar.start, weights=grammar.weights)

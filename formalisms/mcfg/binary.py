@@ -32,7 +32,7 @@ def _components(sequence: Sequenced) -> list[list[Part]]:
 
 def well_nested(grammar: MCFG, purpose: str) -> MCFG:
     """Return the grammar without permutations, or raise with the rules that are ill-nested."""
-    hint = f"only a well-nested grammar {purpose}"
+    hint = f"only a well-nested grammar {purpose}; `reduce --well-nested` leaves such rules out"
     if faults := [ill_nested_fault(grammar, *entry, hint) for entry in ill_nested(grammar).items()]:
         raise GrammarError(*faults)
     return without_permutation(grammar)[0]

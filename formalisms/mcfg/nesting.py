@@ -1,6 +1,8 @@
 """Well-nestedness of rules."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
 
 from attrs import evolve
 
@@ -87,6 +89,18 @@ def ill_nested(grammar: MCFG) -> dict[int, tuple[Variable, ...]]:
     ordered, numbers = without_permutation(grammar)
     found = zip(numbers, map(interleaved_variables, ordered.rules), strict=True)
     return {number: variables for number, variables in found if variables}
+
+
+def restricted(grammar: MCFG, well_nested: bool, max_dimension: int | None) -> MCFG:
+    """Return the rules within the limits, with their probabilities as absolute weights. Z is then what is left."""
+    chances, dropped = grammar.rule_probabilities(), ill_nested(grammar) if well_nested else {}
+    kept = {
+        number: chance
+        for number, chance in chances.items()
+        if number not in dropped and len(grammar.rules[number].components) <= (max_dimension or math.inf)
+    }
+    # A weight of 0 leaves every nonterminal defined.
+    return grammar.reweighted({number: kept.get(number, Fraction(0)) for number in chances}, "absolute")
 
 
 def ill_nested_fault(grammar: MCFG, number: int, variables: Sequence[Variable], hint: str) -> Fault:

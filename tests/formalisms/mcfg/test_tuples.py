@@ -10,7 +10,14 @@ from pytest import approx
 import wrig
 from formalisms.mcfg.grammar import child_variables
 from formalisms.mcfg.nesting import interleaving
-from tests.oracles import assert_fits, listed, string_probabilities, tuple_probabilities
+from tests.oracles import (
+    assert_fits,
+    derivations,
+    listed,
+    normalised,
+    string_probabilities,
+    tuple_probabilities,
+)
 from tests.strategies import mcfgs, wcfgs
 from wrig import MCFG, Child, Terminal, TupleRule
 
@@ -168,3 +175,19 @@ def test_an_ill_nested_rule_has_its_four_variables_underlined(run):
     assert "5 | S(x1 y1 x2 y2) <- A(x1, x2) B(y1, y2)\n  |   ^^ ^^ ^^ ^^ help" in shown
     found = json.loads(run("nestedness", "-", "--json", stdin=wrig.example("swiss-german-tag")).stdout)
     assert (found["well_nested"], found["dimension"], found["ill_nested"]) == (True, 2, [])
+
+
+@given(mcfgs())
+def test_restricting_conditions_on_the_derivations_that_are_left(grammar):
+    banned = {each.number for each in wrig.nestedness(grammar).ill_nested}
+    banned |= {k for k, rule in enumerate(grammar.rules) if len(rule.components) > 2}
+    weights = Counter()
+    for tree, weight in derivations(grammar.skeleton):
+        if not any(node.label.rule in banned for node in tree.subtrees()):
+            weights[grammar.strings_of(tree)[0]] += weight
+    if not weights:
+        with pytest.raises(wrig.WrigError, match="every derivation"):
+            wrig.reduce(grammar, well_nested=True, max_dimension=2)
+        return
+    tag = wrig.convert(wrig.reduce(grammar, well_nested=True, max_dimension=2), "tag")
+    assert listed(tag) == approx({words: float(p) for words, p in normalised(weights).items()})
