@@ -2,8 +2,8 @@
 
     python benchmarks/learning.py [--locallearner FOLDER] [--syntheticpcfg FOLDER]
 
-The folders are alexc17/locallearner, with Johnson's `lib/io` built in it, and alexc17/syntheticpcfg. Each takes about
-two minutes.
+The folders are alexc17/locallearner, with Johnson's `lib/io` built in it, and alexc17/syntheticpcfg.
+Each takes about two minutes.
 """
 
 import argparse

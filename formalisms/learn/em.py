@@ -30,7 +30,9 @@ def converged(step: Step, counts: Floats, tolerance: float) -> Floats:
         start, middle, end = np.sqrt([counts, once, twice])
         slope, bend = middle - start, end - 2 * middle + start
         leap = min(max(float(np.sqrt(slope @ slope / max(bend @ bend, 1e-300))), 1.0), _LONGEST_LEAP)
-        leapt, found = step(np.maximum(start + 2 * leap * slope + leap**2 * bend, _LEAST_KEPT * end) ** 2)
+        leapt, found = step(
+            np.maximum(start + 2 * leap * slope + leap**2 * bend, _LEAST_KEPT * end) ** 2 * (end > 0)
+        )
         counts, before = leapt if found >= reached else twice, reached
     raise WrigError(
         f"EM has not converged after {3 * _MOST_ROUNDS:,} steps; give a number of steps with `--em`"

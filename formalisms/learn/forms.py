@@ -87,8 +87,8 @@ class Dense:
 
     def allowed(self) -> Bools:
         """Return which places hold a rule with no start symbol on its right side."""
-        inner = np.arange(self.size) > 0
-        return np.asarray(self.along(1, np.ones(self.size)) * self.of_parts(inner * 1.0) > 0)
+        ones = np.ones(self.size)
+        return np.asarray(self.along(1, ones) * self.of_parts(np.append(0.0, ones[1:])) > 0)
 
     def of_parts(self, values: Floats) -> Floats:
         """Return, for each rule, the product of a value for each of its parts."""

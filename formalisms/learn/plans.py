@@ -36,7 +36,9 @@ def _ranges(sizes: Ints) -> tuple[Ints, Ints]:
     """Return each i and j with j below `sizes[i]`."""
     starts = starts_of(sizes)
     if starts[-1] > MOST_EDGES:
-        raise WrigError(f"the charts of these data need over {MOST_EDGES:,} edges; use fewer long items")
+        raise WrigError(
+            f"the charts of these data need over {MOST_EDGES:,} edges; leave out the longest with `--max-length`"
+        )
     owners = owners_of(starts)
     return owners, np.arange(len(owners)) - starts[owners]
 

@@ -15,7 +15,7 @@ from formalisms.learn.training import Progress, Trainer
 
 _HELD_OUT, _FEW = 0.15, 1000
 """The share that is held out. Of few data it is twice that, since a handful can show no difference."""
-_ENOUGH, _MOST_ITEMS, _MOST_WORK = 10_000, 150_000, 500_000
+_ENOUGH, _MOST_ITEMS, _MOST_WORK = 2000, 150_000, 500_000
 """Of data with many items or edges, the search looks at a random part. What it finds is then trained on all."""
 _SIGNIFICANT = 3.0
 """A gain must be this many times its standard error."""
@@ -82,7 +82,7 @@ class Search:
 
     def reopened(self, counts: Dense) -> Dense:
         """Give every rule a chance again."""
-        allowed = evolve(counts, lexical=0 * counts.lexical, branching=counts.allowed() * 1.0)
+        allowed = evolve(counts, lexical=0 * counts.lexical, branching=counts.allowed().astype(float))
         each = np.minimum(_REOPENED, _MOST_REOPENED * (counts.totals() + 1) / np.maximum(allowed.totals(), 1))
         fits, frequencies = self.sample.ranks[:, None] == counts.ranks, self.sample.frequencies
         return evolve(

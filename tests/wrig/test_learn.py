@@ -104,6 +104,11 @@ def test_trees_are_binarised_and_long_sentences_left_out_with_a_note():
     assert str(entry.value) == "(S a (@S b (X c d)))"
     with pytest.warns(GrammarWarning, match="1 of 61 sentences have over 200 words.* number 61"):
         wrig.learn_strings(["a b"] * 60 + ["a " * 201], seed=1)
+    with pytest.warns(GrammarWarning, match="9 of 69 sentences have over 2 words"):
+        assert (
+            len(list(wrig.enumerate(wrig.learn_strings(["a b"] * 60 + ["a b c"] * 9, max_length=2, seed=1))))
+            == 1
+        )
 
 
 def test_the_tree_learner_reads_what_generate_writes(run, tmp_path):

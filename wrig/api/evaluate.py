@@ -22,6 +22,8 @@ from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.api.parser import parser
 from wrig.api.reduce import reduce
 
+_Scores = tuple[float, float, float, float]
+
 
 @frozen
 class Evaluation:
@@ -56,7 +58,9 @@ class Evaluation:
     seed: int
 
     def as_json(self) -> dict[str, Any]:
-        found = {name: "inf" if value == math.inf else value for name, value in asdict(self, recurse=False).items()}
+        found = {
+            name: "inf" if value == math.inf else value for name, value in asdict(self, recurse=False).items()
+        }
         return {**found, "baselines": {name: scores._asdict() for name, scores in self.baselines.items()}}
 
 
@@ -145,10 +149,10 @@ def evaluate(
 
         truths = [analysed(true, rules, same) for rules in gold]
 
-        def scores(grammar: Listed, parses: list[list[int] | None], number: dict[int, int]) -> list[float]:
+        def scores(grammar: Listed, parses: list[list[int] | None], number: dict[int, int]) -> _Scores:
             guesses = [analysed(grammar, rules, number) if rules else (None, None) for rules in parses]
             labelled, plain = (agreement([t[k] for t in truths], [g[k] for g in guesses]) for k in (0, 1))
-            return [labelled.exact_match, plain.exact_match, labelled.brackets, plain.brackets]
+            return labelled.exact_match, plain.exact_match, labelled.brackets, plain.brackets
 
         random = np.random.default_rng(digest("baselines", seed))
         blind = [evaluation.baselines(true, rules, random) for rules in gold]
@@ -159,8 +163,8 @@ def evaluate(
         ]
     true_names, guess_names = list(true.numbers), list(guess.numbers)
     return Evaluation(
-        *scores(guess, found, back),  # type: ignore[arg-type]
-        *scores(true, own, same),  # type: ignore[arg-type]
+        *scores(guess, found, back),
+        *scores(true, own, same),
         baselines={
             name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]
         },

@@ -35,6 +35,8 @@ class Learning(TypedDict, total=False):
     em: int | None
     """The steps of EM after the anchors' estimate. Without it, the practical method converges, and the exact one
     takes one step."""
+    max_length: int | None
+    """Leave out data of more words than this. Those of over 200 are left out in any case."""
     seed: int | None
     threads: int | None
     """They change no result."""
@@ -97,19 +99,14 @@ def _checked_threads(em: int | None, threads: int | None) -> int:
 def _learn(sample: "Sample", options: Learning) -> Grammar:
     from formalisms.learn import learner
     from formalisms.learn.rules import written
+    from wrig.api.samples import note, note_if_slow
 
     for name in options.keys() - Learning.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
-    method, size, em, seed = (
-        options.get("method", "practical"),
-        options.get("nonterminals"),
-        options.get("em"),
-        options.get("seed"),
-    )
-    threads, progress = (
-        _checked_threads(em, options.get("threads")),
-        options.get("progress") or (lambda _: None),
-    )
+    method, size = options.get("method", "practical"), options.get("nonterminals")
+    em, seed = options.get("em"), options.get("seed")
+    threads = _checked_threads(em, options.get("threads"))
+    progress = options.get("progress") or (lambda _: None)
     fewest, most = len(sample.form.ranks) + 1, sample.form.most_nonterminals - 1
     if method not in METHODS:
         raise OptionError(f"a method is one of {', '.join(METHODS)}")
@@ -120,10 +117,11 @@ def _learn(sample: "Sample", options: Learning) -> Grammar:
     if method == "exact":
         found = learner.exact(sample, 1 if em is None else em, threads, progress)
     else:
+        note_if_slow(sample, em)
         key = digest("learn", fresh_seed() if seed is None else operator.index(seed))
         found = learner.practical(sample, size, em, key, threads, progress)
-    for note in found.notes:
-        warnings.warn(GrammarWarning(f"note: {note}"), stacklevel=3)
+    for message in found.notes:
+        note(message)
     names = learner.names_after(found.anchors, found.grammar.ranks, sample.atoms)
     with paused_collector():
         return Grammar(written(found.grammar, sample.atoms, names, exact=method == "exact"))
@@ -138,7 +136,7 @@ def learn_strings(
     """
     from wrig.api.samples import strings_of
 
-    return _learn(strings_of(sentences, encoding), options)
+    return _learn(strings_of(sentences, encoding, options.get("max_length")), options)
 
 
 def learn_trees(trees: "TreeData", *, encoding: str | None = None, **options: Unpack[Learning]) -> Grammar:
@@ -148,7 +146,7 @@ def learn_trees(trees: "TreeData", *, encoding: str | None = None, **options: Un
     """
     from wrig.api.samples import trees_of
 
-    return _learn(trees_of(trees, encoding), options)
+    return _learn(trees_of(trees, encoding, options.get("max_length")), options)
 
 
 def learn_em(
@@ -213,7 +211,7 @@ def learn_twice(
     from wrig.api.samples import as_read, prepared
 
     read = as_read(sentences, False, encoding)
-    sample = prepared(read)
+    sample = prepared(read, options.get("max_length"))
     pcfg, distinct = _learn(sample, options), list(sample.data())
     with paused_collector():
         parses = [_without_preterminals(best.tree) if best else None for best in parser(pcfg).parse(distinct)]

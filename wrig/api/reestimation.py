@@ -1,7 +1,6 @@
 """Inside-outside for any grammar: on dense charts if it is small and in normal form, and else by its parser."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from attrs import evolve
 
 from formalisms.cftg.grammar import CFTG
 from formalisms.cftg.tag import TAG, to_tag
-from formalisms.core.arrays import Floats, sum_by
+from formalisms.core.arrays import Floats, Ints, sum_by
 from formalisms.core.errors import WrigError
 from formalisms.learn.em import reestimated
 from formalisms.learn.inside_outside import Batches
@@ -28,8 +27,11 @@ _TOLERANCE = 1e-6
 _NEGLIGIBLE = 1e-100
 
 
-def _reweighted(model: Any, weights: list[Fraction]) -> Any:
-    return evolve(model, rules=[evolve(rule, weight=p) for rule, p in zip(model.rules, weights, strict=True)])
+def _reweighted(model: Any, lefts: Ints, weights: Floats) -> tuple[Any, Ints]:
+    """Return the grammar of the rules that have weight, and their numbers. Every nonterminal keeps one rule."""
+    kept = np.union1d(np.flatnonzero(weights), np.unique(lefts, return_index=True)[1])
+    rules = zip(kept.tolist(), decimals(weights[kept]), strict=True)
+    return evolve(model, rules=[evolve(model.rules[k], weight=weight) for k, weight in rules]), kept
 
 
 def _dense(listed: Listed, sample: Sample, threads: int) -> _Expect:
@@ -50,14 +52,15 @@ def _dense(listed: Listed, sample: Sample, threads: int) -> _Expect:
     return expect
 
 
-def _general(model: Any, sample: Sample, trees: bool, threads: int) -> _Expect:
+def _general(model: Any, lefts: Ints, sample: Sample, trees: bool, threads: int) -> _Expect:
     data = list(sample.data())
 
     def expect(weights: Floats) -> tuple[Floats, Floats]:
-        chart = parser(_reweighted(model, decimals(weights)), trees=trees, threads=threads)
+        grammar, kept = _reweighted(model, lefts, weights)
+        chart = parser(grammar, trees=trees, threads=threads)
         chart.reports = False
         found = chart.rule_counts(data, weights=sample.counts)
-        return found.counts, found.log_probabilities
+        return sum_by(kept, found.counts, len(weights)), found.log_probabilities
 
     return expect
 
@@ -76,11 +79,13 @@ def reestimate(
     name, listed = sample.form.item, Listed.of(model)
     if not sample.total:
         raise WrigError(f"there are no {name}s to learn from")
+    names = [rule.name if hasattr(rule, "name") else rule.lhs.name for rule in model.rules]
+    lefts = np.unique(names, return_inverse=True)[1]
     fits = listed and listed.form is sample.form and len(listed.numbers) <= sample.form.most_nonterminals
     if listed and fits and is_binary(sample) and 0 < sample.leaves.max() <= MOST_WORDS:
         expect = _dense(listed, sample, threads)
     else:
-        expect = _general(model, sample, trees, threads)
+        expect = _general(model, lefts, sample, trees, threads)
     checked = False
 
     def step(weights: Floats) -> tuple[Floats, float]:
@@ -101,14 +106,9 @@ def reestimate(
         progress(round(sample.total))
         return counts * (counts > _NEGLIGIBLE), float(sample.counts[parsed] @ logs[parsed])
 
-    names = [rule.name if hasattr(rule, "name") else rule.lhs.name for rule in model.rules]
-    lefts, start = (
-        np.unique(names, return_inverse=True)[1],
-        np.array([float(rule.weight) for rule in model.rules]),
-    )
     with paused_collector():
         if steps != 0:
+            start = np.array([float(rule.weight) for rule in model.rules])
             weights = reestimated(step, lefts, start, steps, _TOLERANCE * len(sample.counts))
-            rules = _reweighted(model, decimals(weights)).rules
-            model = evolve(model, rules=[rule for rule in rules if rule.weight])
+            model = reduce(_reweighted(model, lefts, weights)[0]).model
         return Grammar(to_tag(model) if isinstance(grammar.model, TAG) and isinstance(model, CFTG) else model)

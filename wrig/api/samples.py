@@ -1,5 +1,6 @@
 """Reading the data that the learners take."""
 
+import logging
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
@@ -11,6 +12,7 @@ from attrs import evolve
 from formalisms.core.arrays import starts_of
 from formalisms.core.errors import OptionError, WrigError
 from formalisms.core.trees import Tree
+from formalisms.learn.inside_outside import Batches
 from formalisms.learn.samples import Sample, Strings, Trees, binarised, postorder
 from grammar_lang.formats import suffix_of
 from wrig.api.collector import paused_collector
@@ -26,6 +28,7 @@ StringData = Sentences | Corpus | Mapping[Sentence, float]
 TreeData = File | Corpus | Iterable[Tree[str] | str] | Mapping[Tree[str] | str, float]
 MOST_WORDS = 200
 """The most words in a datum that a dense chart is made for."""
+_SLOW_WORK, _SHORT = 1_500_000, 12
 
 
 def note(message: str) -> None:
@@ -82,9 +85,10 @@ def is_binary(sample: Sample) -> bool:
     return bool(np.isin(sample.ranks, sample.form.ranks).all())
 
 
-def prepared(sample: Sample) -> Sample:
+def prepared(sample: Sample, max_length: int | None) -> Sample:
     """Return the distinct items that can be learned from, binary if they are trees, and say what was changed."""
     name, total = sample.form.item, sample.total
+    longest = MOST_WORDS if max_length is None else min(max_length, MOST_WORDS)
     if not is_binary(sample):
         odd = np.unique(sample.item_of[~np.isin(sample.ranks, sample.form.ranks)[sample.ids]])
         note(
@@ -94,9 +98,9 @@ def prepared(sample: Sample) -> Sample:
         nodes = np.split(sample.ids, sample.starts[1:-1])
         rebuilt = (binarised(map(sample.atoms.__getitem__, each.tolist())) for each in nodes)
         sample = Trees.of(zip(rebuilt, sample.counts, strict=True))
-    if (long := sample.leaves > MOST_WORDS).any():
+    if (long := sample.leaves > longest).any():
         note(
-            f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {MOST_WORDS} words, and are "
+            f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {longest} words, and are "
             f"left out; the first is number {long.argmax() + 1:,}"
         )
     if not len(kept := np.flatnonzero((sample.leaves > 0) & ~long & (sample.counts > 0))):
@@ -104,9 +108,19 @@ def prepared(sample: Sample) -> Sample:
     return sample.where(kept).merged()
 
 
-def strings_of(source: StringData, encoding: str | None) -> Sample:
-    return prepared(as_read(source, False, encoding))
+def note_if_slow(sample: Sample, steps: int | None) -> None:
+    """Say so beforehand if a few long items will take most of a long time."""
+    if steps is None and Batches.of(sample).work[-1] > max(_SLOW_WORK, 100 * len(sample.counts)):
+        share = sample.counts[sample.leaves <= _SHORT].sum() / sample.total
+        logging.getLogger("wrig").info(
+            f"long {sample.form.item}s make this slow, as the time is cubic in their length; "
+            f"`--max-length {_SHORT}` would keep {share:.0%} of them"
+        )
 
 
-def trees_of(source: TreeData, encoding: str | None) -> Sample:
-    return prepared(as_read(source, True, encoding))
+def strings_of(source: StringData, encoding: str | None, max_length: int | None = None) -> Sample:
+    return prepared(as_read(source, False, encoding), max_length)
+
+
+def trees_of(source: TreeData, encoding: str | None, max_length: int | None = None) -> Sample:
+    return prepared(as_read(source, True, encoding), max_length)

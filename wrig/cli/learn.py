@@ -43,6 +43,7 @@ def _learner_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--em", type=COUNT, metavar="ITERATIONS", help="Take so many EM steps from the anchors' estimate."
     )
+    @click.option("--max-length", type=COUNT, metavar="N", help="Leave out data of over N words.")
     @seed_option
     @_threads_option
     @encoding_option
