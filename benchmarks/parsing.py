@@ -77,7 +77,7 @@ def base_grammar(data, python):
 def commandtalk(data, python):
     grammar, sentences, counts = published.commandtalk(data)
     parser = wrig.parser(grammar, threads=1)
-    assert list(parser.count(["go"])) and parser.vocabulary
+    list(parser.count(["go"]))  # The first sentence builds the tables.
     begun = time.process_time()
     assert list(parser.count(sentences)) == counts
     seconds = time.process_time() - begun

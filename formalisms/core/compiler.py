@@ -11,11 +11,13 @@ from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+from pickle import UnpicklingError
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
+import numba
 from numba import njit
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 
 from formalisms.core import hashing, instructions
@@ -46,20 +48,34 @@ def _source_files(function: Callable[..., Any]) -> set[str]:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, made to notice edits to callees in other files, and to load without the compiler."""
+    """Numba's cache, made to notice edits to callees in other files, and to load without the compiler.
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
+    Each version of a kernel has files of its own. In numba's shared index, two processes that compile for other
+    types or processors at once may claim the same file, and one then loads the other's machine code.
+    """
+
+    def _choose_files(self, signature: Any, codegen: Any) -> None:
         sources = b"".join(Path(file).read_bytes() for file in sorted(_source_files(self._py_func)))
-        return super()._index_key(signature, codegen), blake2b(sources).hexdigest()
+        version = blake2b(
+            sources + repr((signature, codegen.magic_tuple(), numba.__version__)).encode(), digest_size=10
+        )
+        self._cache_file = IndexDataCacheFile(
+            self.cache_path, f"{self._impl.filename_base}.{version.hexdigest()}", 0
+        )
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        self._choose_files(signature, target_context.codegen())
         # The inherited method first imports all of numba's typing tables, which takes half a second.
-        if (found := self._load_overload(signature, target_context)) is None:
-            _announce()
-        return found
+        with suppress(OSError, EOFError, UnpicklingError):
+            if (found := self._load_overload(signature, target_context)) is not None:
+                return found
+        _announce()
+        return None
 
     def save_overload(self, signature: Any, data: Any) -> None:
+        self._choose_files(signature, data.codegen)
         with suppress(OSError):  # A full disk costs the next run its head start, and nothing else.
+            self.flush()
             super().save_overload(signature, data)
 
 

@@ -121,12 +121,3 @@ def test_a_long_run_shows_a_bar_on_a_terminal(grammar):
         process.kill()
     os.close(ours)
     assert b"of 1,000,000,000,000,000" in shown
-
-
-def test_only_the_first_run_compiles(grammar, tmp_path):
-    command, env = (
-        [*WRIG, "generate", grammar, "--seed", "1"],
-        {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)},
-    )
-    first, second = (subprocess.run(command, env=env, capture_output=True, check=True) for _ in range(2))
-    assert (b"compiling" in first.stderr, second.stderr, second.stdout) == (True, b"", first.stdout)

@@ -7,6 +7,7 @@ from attrs import frozen
 from formalisms.core.errors import OptionError
 from grammar_lang.diagnostics import Diagnostic, SourceError
 from grammar_lang.formats import format_of
+from grammar_lang.frozen_file import is_frozen
 from grammar_lang.source import STDIN, Source, read_source
 from grammar_lang.syntax.formatter import formatted
 from wrig.api.files import grammar_files, rewrite
@@ -22,6 +23,8 @@ class Formatted:
 
 def _formatted(source: Source) -> str:
     """A file without a header may be one that a tree or tuple grammar uses."""
+    if is_frozen(source):
+        return source.text
     try:
         return formatted(source)
     except SourceError:
@@ -38,7 +41,7 @@ def fmt(*paths: File, check: bool = False, encoding: str | None = None) -> list[
     """
     done, errors = [], list[Diagnostic]()
     for path, _ in grammar_files(paths, [".wrig"]):
-        if format_of(source := read_source(path, encoding)) != "wrig":
+        if not is_frozen(source := read_source(path, encoding)) and format_of(source) != "wrig":
             raise OptionError(
                 f"{path} is another tool's file; `convert --to wrig` makes a `.wrig` file of it"
             )

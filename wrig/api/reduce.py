@@ -42,9 +42,8 @@ def _restricted(grammar: Grammar, well_nested: bool, max_dimension: int | None) 
         share = math.exp((found := Grammar(part)).weighed.solved.log_inside[0])
     except GrammarError:
         raise WrigError("every derivation uses a rule that is ill-nested or too wide") from None
-    logging.getLogger("wrig").info(
-        f"left out {dropped:,} of {len(part.rules):,} rules; the derivations without them had probability {share:.6g}"
-    )
+    left_out = f"left out {dropped:,} of {len(part.rules):,} rules"
+    logging.getLogger("wrig").info(f"{left_out}; the derivations without them had probability {share:.6g}")
     return found
 
 

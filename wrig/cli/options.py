@@ -22,6 +22,15 @@ def _settings(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return settings
 
 
+class _Count(click.ParamType):
+    """Unlike a range, it does not put its bounds in the help."""
+
+    name = "N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return click.IntRange(0, 2**62).convert(value, param, ctx)
+
+
 encoding_option = click.option("--encoding", metavar="NAME", help="The input's encoding, if not UTF-8.")
 
 
@@ -72,7 +81,7 @@ trees_option = click.option("--trees", is_flag=True, help="Take a tree grammar's
 threads_option = click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="All cores if left out."
 )
-COUNT = click.IntRange(0, 2**62)
+COUNT = _Count()
 max_length_option = click.option(
     "--max-length", type=COUNT, metavar="N", help="Condition on at most N tokens."
 )
