@@ -104,9 +104,8 @@ def dataset(grammar, peer, scratch):
         detail=f"{ours[0]:.1f} s",
     )
     if peer:
-        once(
-            [sys.executable, peer / "data_gen/sample_sentences.py", "-g", grammar, "-n", 1500, "-O", scratch]
-        )
+        sampler = [sys.executable, peer / "data_gen/sample_sentences.py", "-g", grammar, "-b", True]
+        once([*sampler, "-n", 1500, "-O", scratch])
         sample = scratch / f"sample_{grammar.stem}.txt"
         theirs = timed(
             [sys.executable, peer / "data_gen/permute_sentences.py", "-s", sample, "-O", scratch / "peer"]

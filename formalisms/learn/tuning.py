@@ -18,7 +18,7 @@ Simulation = Callable[[Sequence[tuple[Floats, int]]], list[Floats | None]]
 
 _JUDGES = 8
 """The common seeds on which the first rounds compare points."""
-_ROUNDS, _LAST_RUNS = 8, (48, 96, 192)
+_ROUNDS, _LAST_RUNS = 7, (48, 112, 352)
 _REACH, _RADIUS = 0.3, 1.0
 """How far a pair lies from the point in each coordinate, and the largest step."""
 _TETHER = 0.001

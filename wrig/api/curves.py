@@ -134,6 +134,7 @@ def curves(
     size: int | None = None,
     n: int | None = None,
     runs: int = 1,
+    max_length: int | None = None,
     seed: int | None = None,
     **settings: Unpack[Settings],
 ) -> Curves:
@@ -171,7 +172,10 @@ def curves(
         if isinstance(source, Corpus):
             censuses: Iterable[Census] = samples(source, name)
         elif is_grammar(source, settings):
-            censuses = samples(generate(cast(GrammarLike, source), n, seed=first_seed, **settings), name)
+            censuses = samples(
+                generate(cast(GrammarLike, source), n, seed=first_seed, max_length=max_length, **settings),
+                name,
+            )
         else:
             censuses = [counted := census(name, size)]
             counted.read(words_in(cast(Sentences, source), settings.get("encoding"), Forms()))

@@ -19,7 +19,7 @@ from grammar_lang.semantics.params import Use, own_params, with_values
 from grammar_lang.syntax.words import number_text
 from wrig.api.curves import GRAMMAR_SIZE, Curves, Distance, mean_curves, name_for, relation_names, words_in
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load, switch_names
-from wrig.api.search import Search, samples_for
+from wrig.api.search import Search, samples_for, standard_error
 from wrig.corpus.bigrams import Census, Forms
 from wrig.corpus.curves import SMALLEST, Curve, Tally, curve_of
 from wrig.corpus.reading import File
@@ -73,6 +73,11 @@ class Fit:
             means = np.mean([list(each.distance(curve).values()) for each in own], axis=0).tolist()
             found.append(Distance(curve.relation, own[0].name, curve.name, *means))
         return found
+
+    @property
+    def standard_error(self) -> float:
+        """The largest of any point on the curves of `after`."""
+        return standard_error(self.samples)
 
     @property
     def reach(self) -> str:

@@ -23,7 +23,7 @@ from wrig.api.grammar import Grammar, load
 from wrig.corpus.bigrams import Census, Forms, sampled_words
 from wrig.corpus.curves import Tally
 
-_BATCH, _MOST_FRESH = 16, 256
+_BATCH, _MOST_FRESH = 16, 320
 _PRECISION = 0.001
 """Reported curves take fresh samples, a batch at a time, until their standard errors are this small."""
 _MARGIN = 1.04
@@ -37,6 +37,11 @@ def samples_for(params: int) -> int:
 
 def _flat(curves: Curves) -> Floats:
     return np.concatenate([curve.values.ravel() for curve in curves])
+
+
+def standard_error(samples: Sequence[Curves]) -> float:
+    """Return the largest standard error of a point on the samples' mean curves."""
+    return float(np.std(list(map(_flat, samples)), axis=0, ddof=1).max() / np.sqrt(len(samples)))
 
 
 class _Worker:
@@ -117,14 +122,14 @@ class Search:
             yield found
 
     def fresh(self, values: Values) -> list[Curves]:
-        """Return samples whose seeds the search never sees."""
+        """Return samples whose seeds the search never sees. With no values, fewer will do: they show the start."""
         samples: list[Curves] = []
-        while len(samples) < _MOST_FRESH:
+        while len(samples) < (_MOST_FRESH if values else _MOST_FRESH // 3):
             for found in self._samples("report", [(values, len(samples) + k) for k in range(_BATCH)]):
                 if isinstance(found, WrigError):
                     raise found
                 samples.append(found)
-            if np.std(list(map(_flat, samples)), axis=0).max() <= _PRECISION * len(samples) ** 0.5:
+            if standard_error(samples) <= _PRECISION:
                 break
         return samples
 

@@ -9,7 +9,7 @@ from attrs import asdict
 
 import wrig
 from wrig.api.curves import Curves, is_grammar
-from wrig.cli.options import COUNT, grammar_options, json_option, seed_option, told_seed
+from wrig.cli.options import COUNT, grammar_options, json_option, max_length_option, seed_option, told_seed
 from wrig.corpus.curves import SMALLEST, STATISTICS, Shuffles
 from wrig.display.tables import STATISTIC_TITLES, plot_format, table
 
@@ -57,6 +57,7 @@ def _tables(found: Curves) -> Iterator[str]:
 @click.option(
     "--runs", type=click.IntRange(1), default=1, metavar="K", help="Average K samples of a grammar."
 )
+@max_length_option
 @seed_option
 @plot_option
 @json_option

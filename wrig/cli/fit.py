@@ -46,6 +46,7 @@ def _data(found: Fit) -> dict[str, Any]:
         "distances": {name: list(map(asdict, own)) for name, own in found.distances.items()},
         "sample_distances": list(map(asdict, found.sample_distances)),
         "fresh_seeds": len(found.samples),
+        "standard_error": found.standard_error,
         "curves": {name: list(map(asdict, own)) for name, own in curves.items() if own},
         "sentences": found.sentences,
         "baseline": _data(found.baseline) if found.baseline else None,
@@ -61,6 +62,7 @@ def _report(found: Fit) -> str:
         for statistic, title in zip(STATISTICS, STATISTIC_TITLES, strict=True)
     )
     heading = f"Mean absolute differences from the natural curves, on {len(found.samples)} fresh seeds"
+    heading += f" (standard errors up to {found.standard_error:.4f})"
     differences = table(["of", "curve", *(name.replace("_", " ") for name in distances)], rows)
     notes = ["`corpora` is the difference between the two natural corpora."] * ("corpora" in distances)
     notes.append(

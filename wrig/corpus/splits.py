@@ -14,6 +14,7 @@ from formalisms.sampling.orders import Parallel
 
 SPLITS = ("train", "dev", "test")
 MEASURES = ("length", "depth")
+MAX_SENTENCES = 100_000_000
 _MOST_DRAWS = 20
 """How many sentences may be drawn for each that disjoint splits keep, beyond `_SPARE_DRAWS`."""
 _SPARE_DRAWS = 100_000
@@ -34,8 +35,8 @@ class Plan:
     disjoint: bool = False
 
     def __attrs_post_init__(self) -> None:
-        if self.n < 1:
-            raise OptionError("a data set has at least one sentence")
+        if not 1 <= self.n <= MAX_SENTENCES:
+            raise OptionError(f"a data set is held in memory, and has from 1 to {MAX_SENTENCES:,} sentences")
         if len(self.shares) != len(SPLITS) or not (min(self.shares) >= 0 and 0 < sum(self.shares) < math.inf):
             raise OptionError("give three shares, such as 80,10,10, none negative and not all zero")
         if self.by not in (None, *MEASURES):
