@@ -147,9 +147,7 @@ class Twins:
             return options[0] if options else None
         # Paradigms are mostly written in one order, but a shared stem says more.
         text, partner = str(self._runs(step.rule)), options[alike(old).index(step.rule) % len(options)]
-        return max(
-            [partner, *options], key=lambda runs: max(_shared(text, str(runs)), len("(('a"))
-        )
+        return max([partner, *options], key=lambda runs: max(_shared(text, str(runs)), len("(('a")))
 
     def _runs(self, number: int) -> Runs:
         runs: list[tuple[str, ...]] = [()]

@@ -1,16 +1,16 @@
 """Linear, non-deleting context-free tree grammars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import count
+from typing import Any
 
 from attrs import field, frozen
 
 from formalisms.cftg.terms import (
     Path,
     Term,
-    as_tree,
     children_of,
     foot_of,
     node_at,
@@ -24,7 +24,7 @@ from formalisms.core.converters import sequence
 from formalisms.core.errors import Fault, Place
 from formalisms.core.numbers import exact
 from formalisms.core.symbols import Nonterminal, Symbol, Terminal, Variable
-from formalisms.core.templates import Argument, Component, Leaf, Mark, Segment, Template
+from formalisms.core.templates import Argument, Component, Leaf, Mark, Segment, Template, tree_from
 from formalisms.core.trees import Step, Tree
 from formalisms.wcfg.skeletal import Ranks, Skeletal, linearity, negative_weights
 
@@ -147,24 +147,42 @@ class CFTG(Skeletal):
                 if node.label == Nonterminal(rule.name):
                     yield path, rule, rule.rewrite(form, path)
 
-    def term_of(self, derivation: Tree[Step]) -> Term:
-        """Return what a derivation tree derives: a tree, with its top rule's variables for holes."""
+    @cached_property
+    def _readers(self) -> list[tuple[Template, dict[int, int]]]:
+        """For each rule, how to read its tree, and which subtree of a derivation each nonterminal item is."""
+        places = (
+            [k for k, item in enumerate(rule.items) if isinstance(item, Nonterminal)] for rule in self.rules
+        )
+        ranks = ({item: rank for rank, item in enumerate(own)} for own in places)
+        return list(zip(self.tree_templates(), ranks, strict=True))
 
-        def evaluate(step: Step, below: list[tuple[TreeRule, Term]]) -> tuple[TreeRule, Term]:
-            assert step.rule is not None
-            rule, values = self.rules[step.rule], iter(below)
+    def marks_of(self, derivation: Tree[Step]) -> Iterator[Mark]:
+        """Spell the derived tree of a derivation tree from the start, in linear time."""
 
-            def build(node: Term) -> Term:
-                child = next(values) if isinstance(node.label, Nonterminal) else None
-                arguments = [build(each) for each in children_of(node)]
-                if child is None:
-                    return term(node.label, *arguments)
-                return substituted(child[1], dict(zip(child[0].variables, arguments, strict=True)))
+        def frame(node: Tree[Step], arguments: Sequence[Segment], caller: Any) -> tuple[Iterator[Any], Any]:
+            assert node.label.rule is not None
+            (template, ranks), below = (
+                self._readers[node.label.rule],
+                [c for c in node.children if isinstance(c, Tree)],
+            )
+            return iter(template.components[0]), (template, ranks, below, arguments, caller)
 
-            return rule, build(rule.rhs)
-
-        return derivation.fold(evaluate)[1]
+        pending = [frame(derivation, (), None)]
+        while pending:
+            entries, scope = pending[-1]
+            template, ranks, below, arguments, caller = scope
+            for entry in entries:
+                if isinstance(entry, Mark):
+                    yield entry
+                    continue
+                if isinstance(entry, Argument):
+                    pending.append((iter(arguments[entry.number]), caller))
+                else:
+                    pending.append(frame(below[ranks[entry.item]], template.arguments[entry.item], scope))
+                break
+            else:
+                pending.pop()
 
     def tree_of(self, derivation: Tree[Step]) -> Tree[str] | str:
         """Return the derived tree of a derivation tree from the start."""
-        return as_tree(self.term_of(derivation))
+        return tree_from(self.marks_of(derivation))

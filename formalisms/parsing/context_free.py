@@ -109,10 +109,12 @@ class ContextFree(Engine):
     def _totals(
         self, batch: Batch, mode: int, weights: tuple[Records, Records], modulus: float = 1.0
     ) -> Records:
-        return np.concatenate([
-            self._values(chart, self._roots(batch, job, first, last), weights[1])
-            for chart, job, first, last in self._fill(batch, mode, weights[0], modulus)
-        ])
+        return np.concatenate(
+            [
+                self._values(chart, self._roots(batch, job, first, last), weights[1])
+                for chart, job, first, last in self._fill(batch, mode, weights[0], modulus)
+            ]
+        )
 
     def _weights(self, log_static: Floats) -> tuple[Records, Records]:
         """Return each rule's weight times its static child's value, and the static nodes' own values."""

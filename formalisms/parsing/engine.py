@@ -44,8 +44,8 @@ class Parsed:
         nodes, sizes = self.roots[is_found], is_found.astype(np.int64)
         logs = values[nodes]
         if k > 1:
-            ranking = Ranking(self.forest)
-            lists = [ranking.best(root, k) for root in nodes.tolist()]
+            ranking = Ranking(self.forest, k)
+            lists = [ranking.best(root) for root in nodes.tolist()]
             sizes[is_found] = list(map(len, lists))
             logs = np.array([value for own in lists for value, _ in own])
             nodes, back = np.array([node for own in lists for _, node in own], dtype=np.int64), ranking.back()
@@ -110,7 +110,7 @@ class Engine:
         raise NotImplementedError
 
     def log_prefixes(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Return the log-probability that a sentence begins with the words up to each position, and each one's own."""
+        """Return the log-probability of the prefix up to each position, and that of each whole sentence."""
         raise NotImplementedError
 
     def log_continuations(self, batch: Batch) -> Floats:

@@ -3,48 +3,43 @@
 A node's next derivation needs only the next derivations of the parts of its last one, so cycles do no harm.
 """
 
-from heapq import heapify, heappop, heappush
-from typing import NamedTuple
+from heapq import heappop, heappush
+from typing import Any
 
 import numpy as np
 
-from formalisms.core.arrays import Records, records
-from formalisms.parsing.forest import EDGE, NONE, Forest, by_head
+from formalisms.core.arrays import Records, records, starts_of
+from formalisms.parsing.forest import EDGE, NONE, Forest
 
-
-class _Candidate(NamedTuple):
-    cost: float
-    rule: int
-    left: int
-    right: int
-    left_rank: int = 0
-    right_rank: int = 0
+_Candidate = tuple[Any, ...]
+"""Minus a log weight, a rule, two children, and the rank of each child's derivation."""
 
 
 class _Node:
     def __init__(self, best: _Candidate, others: list[_Candidate]) -> None:
-        heapify(others)
+        """The others are sorted, and so are a heap."""
         self.found, self.waiting, self.is_spent = [best], others, False
 
 
 class Ranking:
-    def __init__(self, forest: Forest) -> None:
-        self.forest = forest
-        self.edges = by_head(
-            np.concatenate([forest.base.edges, forest.edges]) if forest.base else forest.edges
-        )
-        self.heads = self.edges["head"].astype(np.int64)
+    def __init__(self, forest: Forest, k: int) -> None:
+        self.forest, self.k = forest, k
+        edges = np.concatenate([forest.base.edges, forest.edges]) if forest.base else forest.edges
         self.costs = np.append(-forest.best[0], 0.0)
+        costs = self.costs[edges["left"]] + self.costs[edges["right"]] - forest.log_weight[edges["rule"]]
+        order = np.lexsort((costs, edges["head"]))
+        self.edges, self.edge_costs = edges[order], costs[order]
+        self.starts = starts_of(np.bincount(edges["head"], minlength=forest.size))
         self.nodes: dict[int, _Node] = {}
         self.numbers: dict[tuple[int, int], int] = {}
         self.named: list[tuple[int, int]] = []
 
-    def best(self, root: int, k: int) -> list[tuple[float, int]]:
+    def best(self, root: int) -> list[tuple[float, int]]:
         """Return up to k log weights, best first, each with a node that has only that derivation in `back`."""
-        node = self._node(root)
+        node, k = self._node(root), self.k
         while len(node.found) < k and not node.is_spent:
             self._advance(root)
-        return [(-found.cost, self._number(root, rank)) for rank, found in enumerate(node.found[:k])]
+        return [(-found[0], self._number(root, rank)) for rank, found in enumerate(node.found[:k])]
 
     def back(self) -> Records:
         """Return the one edge of each node that `best` has returned, and of all below them."""
@@ -62,35 +57,33 @@ class Ranking:
 
     def _node(self, number: int) -> _Node:
         if number not in self.nodes:
-            edges = self.edges[slice(*np.searchsorted(self.heads, [number, number + 1]))]
-            costs = (
-                self.costs[edges["left"]] + self.costs[edges["right"]] - self.forest.log_weight[edges["rule"]]
-            )
-            top = self.forest.best[1][number].item()
-            others = [
-                _Candidate(c, *e[1:]) for c, e in zip(costs.tolist(), edges.tolist(), strict=True) if e != top
-            ]
-            self.nodes[number] = _Node(_Candidate(self.costs.item(number), *top[1:]), others)
+            first, top = self.starts.item(number), self.forest.best[1].item(number)
+            span = slice(first, min(first + self.k, self.starts.item(number + 1)))
+            edges = zip(self.edge_costs[span].tolist(), self.edges[span].tolist(), strict=True)
+            others = [(cost, *edge[1:], 0, 0) for cost, edge in edges if edge != top]
+            self.nodes[number] = _Node((self.costs.item(number), *top[1:], 0, 0), others)
         return self.nodes[number]
 
     def _advance(self, root: int) -> None:
         pending = [root]
         while pending:
             node = self.nodes[pending[-1]]
-            last = node.found[-1]
+            cost, rule, left, right, i, j = node.found[-1]
             # The left rank moves only while the right is at its first, so that each pair is met once.
-            moves = [(last.right, last.right_rank + 1, "right_rank")]
-            moves += [(last.left, last.left_rank + 1, "left_rank")] * (not last.right_rank)
-            children = [(n, self._node(n), rank, field) for n, rank, field in moves if n != NONE]
-            if short := [
-                n for n, child, rank, _ in children if len(child.found) <= rank and not child.is_spent
-            ]:
-                pending.append(short[0])
+            first = self._node(left) if left != NONE and not j else None
+            second = self._node(right) if right != NONE else None
+            if first and len(first.found) == i + 1 and not first.is_spent:
+                pending.append(left)
                 continue
-            for _, child, rank, field in children:
-                if rank < len(child.found):
-                    cost = last.cost + child.found[rank].cost - child.found[rank - 1].cost
-                    heappush(node.waiting, last._replace(cost=max(cost, last.cost), **{field: rank}))
+            if second and len(second.found) == j + 1 and not second.is_spent:
+                pending.append(right)
+                continue
+            if first and i + 1 < len(first.found):
+                more = max(0.0, first.found[i + 1][0] - first.found[i][0])
+                heappush(node.waiting, (cost + more, rule, left, right, i + 1, j))
+            if second and j + 1 < len(second.found):
+                more = max(0.0, second.found[j + 1][0] - second.found[j][0])
+                heappush(node.waiting, (cost + more, rule, left, right, i, j + 1))
             if node.waiting:
                 node.found.append(heappop(node.waiting))
             else:
