@@ -12,9 +12,9 @@ from measuring import WRIG, median, report, seconds_of
 import wrig
 
 
-def random_grammar(nonterminals, rules_each):
+def random_grammar(nonterminals, rules_each, seed=1):
     """Return a grammar that is one well-mixed component and is not normalised, so nothing comes cheaply."""
-    chance, lines = random.Random(1), ["weights absolute"]
+    chance, lines = random.Random(seed), ["weights absolute"]
     for lhs in range(nonterminals):
         for k in range(rules_each):
             children = [f"N{chance.randrange(nonterminals)}" for _ in range(chance.choice([1, 2, 2, 3]))]

@@ -31,14 +31,28 @@ def median(command, output=os.devnull, env=None, runs=3):
     return sorted(timings)[runs // 2]
 
 
-def peak_bytes(command):
-    """Return a command's peak memory. A process starts from its parent's figure, so a small one launches it."""
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+_LAUNCHER = """
+import resource, subprocess, sys, time
+begun = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - begun, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
+
+
+def usage_of(command):
+    """Return a command's seconds, CPU seconds and peak bytes.
+
+    A process starts from its parent's peak, so a small one launches it.
+    """
+    wall, cpu, peak = map(
+        float, subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, command)]).split()
     )
-    peak = int(subprocess.check_output([sys.executable, "-c", launcher, *map(str, command)]))
-    return peak * (1 if sys.platform == "darwin" else 1024)
+    return wall, cpu, peak * (1 if sys.platform == "darwin" else 1024)
+
+
+def peak_bytes(command):
+    return usage_of(command)[2]
 
 
 def seconds_of(work, runs=3, clock=time.perf_counter):

@@ -9,7 +9,9 @@ import time
 def genlm_grammar(rules):
     from genlm.grammar import CFG, Float
 
-    grammar = CFG(Float, ("n", rules[0][1]), {text for _, _, items in rules for kind, text in items if kind == "t"})
+    grammar = CFG(
+        Float, ("n", rules[0][1]), {text for _, _, items in rules for kind, text in items if kind == "t"}
+    )
     for weight, head, items in rules:
         grammar.add(weight, ("n", head), *(text if kind == "t" else ("n", text) for kind, text in items))
     return grammar
@@ -43,7 +45,11 @@ def nltk_best(rules, name):
     import nltk
 
     productions = [
-        nltk.ProbabilisticProduction(nltk.Nonterminal(head), [t if kind == "t" else nltk.Nonterminal(t) for kind, t in items], prob=weight)
+        nltk.ProbabilisticProduction(
+            nltk.Nonterminal(head),
+            [t if kind == "t" else nltk.Nonterminal(t) for kind, t in items],
+            prob=weight,
+        )
         for weight, head, items in rules
     ]
     parser = getattr(nltk, name)(nltk.PCFG(productions[0].lhs(), productions))

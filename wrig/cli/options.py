@@ -22,7 +22,7 @@ def _settings(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return settings
 
 
-class _Count(click.ParamType):
+class _Count(click.ParamType):  # type: ignore[type-arg]
     """Unlike a range, it does not put its bounds in the help."""
 
     name = "N"
