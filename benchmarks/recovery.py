@@ -4,11 +4,15 @@
     python benchmarks/recovery.py trees --grammars 3 --alphas 0.01    the same, on tree grammars
     python benchmarks/recovery.py million --grammars 3 --plot FILE    outputs A, B and C from 10^6 strings
     python benchmarks/recovery.py scale                               time and memory, from 10^5 to 10^6 strings
+    python benchmarks/recovery.py recursive                           a recursive tree grammar, as the sample grows
+    python benchmarks/recovery.py crossing --grammars 2               learning twice, on a cross-serial language
 
 The learner was tuned on seeds below 10, and these begin at 101.
 """
 
 import argparse
+import math
+import re
 import statistics
 import tempfile
 import time
@@ -24,6 +28,18 @@ from wrig.display.plots import save
 FIRST_SEED = 101
 MOST_GAP, LEAST_RIGHT = {0.01: 1, 0.1: 3}, {0.01: 80, 0.1: 80}
 OUTPUTS = {"A": 0, "B": 1, "C": 10}
+RECURSIVE = """grammar recursive : cftg
+S -> F(A, B) @ 0.7 | "s" @ 0.3
+A -> "a" @ 0.5 | "c" @ 0.2 | G(A, B) @ 0.3
+B -> "b" @ 0.6 | "c" @ 0.4
+F(x1, x2) -> "f"(x1, x2) @ 0.5 | "k"(x1, x2) @ 0.1 | H(B, F(x1, x2)) @ 0.25 | F(G(x1, x2), A) @ 0.15
+G(x1, x2) -> "g"(x1, x2)
+H(x1, x2) -> "h"(x1, x2) @ 0.7 | "k"(x1, x2) @ 0.3
+"""
+CROSSING = """grammar crossing : cftg
+S -> F("es", "malt")
+F(x, y) -> "m"(x, y) @ 2 | "p"("em", F("q"(x, y), "hilft")) | "p"("de", F("q"(x, y), "laat"))
+"""
 
 
 def measured(alpha, seed, n, trees=False, **options):
@@ -90,8 +106,51 @@ def scale(_given, seeds):
         report("peak memory of the default learner on them, GB", peak_bytes(learn) / 1e9, at_most=2)
 
 
+def recursive(_given, seeds):
+    def weights(grammar):
+        """Call each nonterminal by its anchor's capital."""
+        texts = (
+            re.sub(r"[NF]_(\w)", lambda found: found[1].upper(), str(rule)) for rule in grammar.model.rules
+        )
+        return dict(zip(texts, (rule.weight for rule in grammar.model.rules), strict=True))
+
+    true = weights(target := wrig.loads(RECURSIVE))
+    for n in (10**3, 10**4, 10**5):
+        found = [
+            weights(wrig.learn_trees(wrig.generate(target, n, seed=seed), seed=seed)) for seed in seeds[:3]
+        ]
+        errors = [
+            max(abs(each.get(rule, 0) - true.get(rule, 0)) for rule in {*each, *true}) for each in found
+        ]
+        detail = (
+            f"{sum(each.keys() == true.keys() for each in found)} of {len(found)} have just the true rules"
+        )
+        report(
+            f"{n:,} trees: median of the worst error, points",
+            100 * float(statistics.median(errors)),
+            detail=detail,
+        )
+
+
+def crossing(_given, seeds):
+    target = wrig.loads(CROSSING)
+
+    def shares(grammar, n):
+        """Of a grammar's sentences of n pairs: those with as many objects as verbs, and those that are right."""
+        sample = list(wrig.generate(grammar, 2000, seed=1, min_length=2 * n + 2, max_length=2 * n + 2))
+        balanced = statistics.mean(words.index("es") == n for words in sample if "es" in words)
+        return f"{balanced:.0%} balanced, {(wrig.score(target, sample) > -math.inf).mean():.0%} right"
+
+    for seed in seeds:
+        corpus = wrig.generate(target, 5000, seed=seed)
+        twice, direct = wrig.learn_twice(corpus, seed=seed), wrig.learn_trees(corpus, seed=seed)
+        for name, grammar in (("PCFG", twice.pcfg), ("twice", twice.tree_grammar), ("true trees", direct)):
+            print(f"seed {seed}, {name}:", "; ".join(shares(grammar, n) for n in (1, 2, 4)), flush=True)
+
+
 def main():
     runs = {"strings": default_learner, "trees": default_learner, "million": million, "scale": scale}
+    runs |= {"recursive": recursive, "crossing": crossing}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--grammars", type=int, default=10, help="how many for each alpha")

@@ -118,10 +118,10 @@ def practical(
     if size is None or steps is None:
         search = Search(sample, random, threads, progress)
         fit = search.first(bottom_up_weights(neighbours, anchors if size else anchors[:clear]))
-        counts = (search.resized(fit, size) if size else search.chosen(fit, most)).counts
+        counts = (search.resized(fit, size, most) if size else search.chosen(fit, most)).counts
         if steps is None:
             trainer = Trainer(sample, sample.counts, random, threads, progress)
-            counts = trainer.simplified(trainer.sharpened(trainer.converged(search.reopened(counts))))
+            counts = trainer.finished(search.reopened(counts))
             notes = [
                 f"the search stopped at its limit of {most} nonterminals; `--nonterminals` can ask for more"
             ]

@@ -114,6 +114,31 @@ class Search:
             branching=grown.branching * np.where(involved, noise.branching, 1),
         )
 
+    def _doubled(self, fit: Fit) -> Fit:
+        """Split every nonterminal at once. Agreement pays only when all that pass it on are split."""
+        halves = np.eye(fit.counts.size)[:, np.append(0, np.repeat(np.arange(1, fit.counts.size), 2))]
+        split = self.reopened(fit.counts.mapped(halves / halves.sum(axis=1, keepdims=True)))
+        return self._fit(split.map(lambda n: n * self.random.exponential(size=n.shape)), 3)
+
+    def _rebuilt(self, fit: Fit) -> Fit:
+        """Keep the atoms' classes, and draw all the branching rules afresh."""
+        counts = fit.counts
+        for rank in counts.form.ranks:
+            counts = self._with_another(counts, rank, 0)
+        drawn = counts.allowed() * self.random.gamma(0.5, size=counts.branching.shape)
+        return self._fit(evolve(counts, branching=drawn * counts.branching.sum() / drawn.sum()), 3)
+
+    def _leapt(self, fit: Fit, most: int) -> Fit:
+        """Try for an optimum that no single new nonterminal leads to."""
+        best = fit
+        for _ in range(self.tries):
+            if self.beats(found := self._rebuilt(fit), best):
+                best = found
+        for _ in range(self.tries // 2 if 2 * best.counts.size <= most else 0):
+            if self.beats(found := self._doubled(best), best):
+                return found
+        return best
+
     def grown(self, fit: Fit, rival: Fit) -> Fit:
         """Return the best of some tries at one more nonterminal, or the first that is far better than a rival."""
         found = []
@@ -157,13 +182,17 @@ class Search:
             fit = self.grown(fit, peak)
             if self.beats(fit, peak):
                 peak = fit
-        fit = peak
+        fit = peak = self._leapt(peak, most) if self.tries > 2 else peak
         while (smaller := self.shrunk(fit)) and not self.beats(peak, smaller):
             fit = smaller
         return fit
 
-    def resized(self, fit: Fit, size: int) -> Fit:
+    def resized(self, fit: Fit, size: int, most: int) -> Fit:
         """Return a grammar of this size, after exchanging nonterminals for as long as that clearly helps."""
+        if self.tries > 2:
+            fit = self.chosen(fit, most)
+        while fit.counts.size > size and (smaller := self.shrunk(fit, forced=True)):
+            fit = smaller
         while fit.counts.size < size:
             fit = self.grown(fit, fit)
         while self.beats(larger := self.grown(fit, fit), fit):

@@ -26,6 +26,8 @@ _RULE_RATE, _ATOM_RATE, _MOMENTUM = 0.6, 0.2, 0.85
 _STEADY = 20.0
 """Counts much below this are too noisy for momentum."""
 _SHARPENING_STEPS = 4
+_MOST_UNSEEN = 300_000
+"""The most rules that are added for atoms that a nonterminal was not seen with. Frequent atoms go first."""
 _MOST_TESTED, _TESTING_WORK = 400, 10_000_000
 _TOLERANCE = 5e-5
 """The gain in a round of EM, in nats for each word of the distinct data, at which it has converged."""
@@ -40,6 +42,7 @@ class Trainer:
         plans, skeletons = sample.layout
         self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
         self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
+        self._dead = _DEAD
         self.work = 0
         """The edges gone through so far."""
         self.hands = list[Batches]()
@@ -68,9 +71,13 @@ class Trainer:
     def counted(self, grammar: Dense, hand: Batches | None = None) -> Dense:
         return self._passed(grammar, hand).counts
 
+    def _pruned(self, counts: Dense, before: Dense) -> Dense:
+        alive = counts.branching > np.minimum(before.branching, self._dead)
+        return evolve(counts, branching=counts.branching * alive)
+
     def _step(self, like: Dense, proper: Callable[[Dense], Dense], flat: Floats) -> tuple[Floats, float]:
         found = self._passed(proper(like.holding(flat)))
-        return _pruned(found.counts, like.holding(flat)).flat(), found.log_likelihood
+        return self._pruned(found.counts, like.holding(flat)).flat(), found.log_likelihood
 
     def converged(self, counts: Dense, looseness: float = 1.0) -> Dense:
         step = partial(self._step, counts, self.smoothed)
@@ -95,11 +102,20 @@ class Trainer:
                 push = ((branching + _STEADY) / (before.branching + _STEADY)) ** _MOMENTUM
                 before = evolve(now, branching=branching)
                 now = evolve(now, lexical=lexical, branching=branching * push)
-            counts = _pruned(total, counts)
+            counts = self._pruned(total, counts)
             now = evolve(now, branching=now.branching * (counts.branching > 0))
         return counts
 
-    def sharpened(self, counts: Dense) -> Dense:
+    def finished(self, counts: Dense) -> Dense:
+        """Return the counts at convergence, of the rules that matter. Every datum that had a parse keeps one."""
+        found = self.converged(counts)
+        if self._passed(found.normalised()).unparsed:
+            # An odd datum was spread so thinly over its many parses that all their rules were dropped.
+            self._dead = 0.0
+            found = self.converged(found.map(lambda new, old: new + old * (new == 0), counts))
+        return self._simplified(self._sharpened(found))
+
+    def _sharpened(self, counts: Dense) -> Dense:
         """Return the counts without the rules that the data do not need.
 
         Variational Bayes under a sparse prior takes about a half off each count, so a rare rule lives on only if
@@ -112,7 +128,7 @@ class Trainer:
         found = self.batches.run(sharp.map(lambda n: n * (n > _DEAD)).normalised())
         return counts if found.unparsed else found.counts
 
-    def simplified(self, counts: Dense) -> Dense:
+    def _simplified(self, counts: Dense) -> Dense:
         """Drop each rule whose work the others can do, at a loss that the Bayesian information criterion allows.
 
         Such a rule gives other derivations to data that have one already, and EM leaves it at the level of the
@@ -139,12 +155,7 @@ class Trainer:
         As in Good-Turing estimation, they get the count of those that it yields once. A closed class gets none.
         """
         unseen = (self.sample.ranks[:, None] == counts.ranks) & (counts.lexical == 0)
+        unseen[_MOST_UNSEEN // counts.size :] = False
         once = ((counts.lexical > 0) & (counts.lexical < 1.5)).sum(axis=0)
         room = np.where(once > 2, np.minimum(once / np.maximum(unseen.sum(axis=0), 1), 0.5), 0)
         return evolve(counts, lexical=counts.lexical + unseen * room).normalised()
-
-
-def _pruned(counts: Dense, before: Dense) -> Dense:
-    return evolve(
-        counts, branching=counts.branching * (counts.branching > np.minimum(before.branching, _DEAD))
-    )

@@ -50,6 +50,18 @@ def test_a_nonterminal_with_no_anchor_is_added():
     assert {entry.value for entry in wrig.enumerate(learned)} == set(sampled(text, 100))
 
 
+def test_crossing_dependencies_are_learned_from_trees():
+    text = """grammar crossing : cftg
+        S -> F("o", "v")
+        F(x, y) -> "m"(x, y) @ 3 | "p"("a", F("q"(x, y), "c")) | "p"("b", F("q"(x, y), "d"))"""
+    true = wrig.loads(text.replace("        ", ""))
+    learned = wrig.learn_trees(wrig.generate(true, 500, seed=1), seed=1)
+    found, wanted = (
+        {entry.value for entry in wrig.enumerate(each, max_length=10)} for each in (learned, true)
+    )
+    assert found == wanted
+
+
 def test_each_output_is_proper_and_better_than_the_last(target):
     corpus = wrig.generate(target, 8000, seed=1)
     outputs = [wrig.learn_strings(corpus, nonterminals=5, em=em) for em in (0, 1, 10)]
@@ -70,6 +82,12 @@ def test_the_number_of_nonterminals_is_as_told_and_threads_and_order_change_noth
         one = wrig.learn_strings(data, nonterminals=size, seed=1, threads=1)
         assert len({rule.lhs for rule in one.model.rules}) == size
     assert wrig.learn_strings(data[::-1], nonterminals=10, seed=1, threads=3).dumps() == one.dumps()
+
+
+def test_a_lone_odd_sentence_keeps_its_parse():
+    data = {"a b": 200, "c d": 200, "e f g": 200, "g a d d b e c": 1}
+    for seed in range(4):
+        assert np.isfinite(wrig.score(wrig.learn_strings(data, seed=seed), data)).all()
 
 
 def test_any_token_is_allowed(run, tmp_path):
