@@ -8,12 +8,12 @@ import tempfile
 from collections import deque
 from pathlib import Path
 
-from measuring import WRIG, median, once, peak_bytes, report, seconds_of, tokens_in
+from measuring import PAPER, WRIG, median, once, peak_bytes, report, seconds_of, tokens_in
 
 import wrig
 
 WORD_ORDER = Path(__file__).parent.parent / "specs/word-order.wrig"
-ENGLISH = ["--on", "verb_object,complementizer_first,prepositions,noun_relative"]
+ENGLISH = ["--on", "verb_object,complementizer_first,prepositions,noun_relative", "--set", PAPER]
 
 
 def generate(grammar, n, out, *options, runs=3):

@@ -8,6 +8,16 @@ import time
 from pathlib import Path
 
 WRIG = [sys.executable, "-m", "wrig"]
+_PROCESSES = {
+    "verb": (0.4, 500),
+    "noun": (0.4, 500),
+    "adjective": (0.4, 500),
+    "role": (0.4, 500),
+    "subject": (0.8, 20),
+}
+_PROCESSES |= {"object": (0.7, 5), "oblique": (0.6, 20), "relative": (0.6, 20), "modifier": (0.7, 5)}
+PAPER = ",".join(f"{name}_discount={d},{name}_strength={s}" for name, (d, s) in _PROCESSES.items())
+"""The params of `word-order` that make it testperanto's `white.json`."""
 
 
 def once(command, output=os.devnull, env=None):

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import WRIG, once, report, tokens_in
+from measuring import PAPER, WRIG, once, report, tokens_in
 
 import wrig
 
@@ -16,14 +16,6 @@ WORD_ORDER = Path(__file__).parent.parent / "specs/word-order.wrig"
 RELATIONS = ("amod", "nsubj", "obj")
 SENTENCES = 2_200_000
 """Enough for 2^22 amod bigrams."""
-PAPER = {
-    "verb": (0.4, 500),
-    "noun": (0.4, 500),
-    "adjective": (0.4, 500),
-    "role": (0.4, 500),
-    "subject": (0.8, 20),
-}
-PAPER |= {"object": (0.7, 5), "oblique": (0.6, 20), "relative": (0.6, 20), "modifier": (0.7, 5)}
 
 
 def timed(command, **options):
@@ -50,7 +42,6 @@ def curves():
 
 def fit(treebanks, generating, scratch):
     """The fit starts from the paper's values. Generation is flat in its length, so its time is scaled up."""
-    start = ",".join(f"{name}_discount={d},{name}_strength={s}" for name, (d, s) in PAPER.items())
     train = treebanks / "en_ewt-train-rebuilt.conllu.gz"
     once([*WRIG, "curves", train])
     command = [
@@ -58,7 +49,7 @@ def fit(treebanks, generating, scratch):
         "fit",
         WORD_ORDER,
         "--set",
-        start,
+        PAPER,
         "--to",
         train,
         "--seed",

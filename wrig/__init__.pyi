@@ -2,7 +2,7 @@ from .api.anchors import anchors
 from .api.check import check
 from .api.contexts import Contexts, contexts
 from .api.convert import CnfGrammar, convert
-from .api.curves import Curves, curves
+from .api.curves import Curves, Distance, curves
 from .api.dataset import Dataset, dataset
 from .api.draw import Picture, draw
 from .api.enumerate import Comparison, Entry, compare, enumerate
@@ -81,6 +81,7 @@ from .api.parser import NextTokens, Parse, Parser, RuleCounts, parser
 from .api.reduce import reduce
 from .api.score import score
 from .api.synth import synth
+from .corpus.curves import Curve
 from .corpus.penn import read_trees
 from .editor.server import lsp
 
@@ -102,10 +103,12 @@ __all__ = [
     "Constraint",
     "Contexts",
     "Corpus",
+    "Curve",
     "Curves",
     "Dataset",
     "Derivation",
     "Diagnostic",
+    "Distance",
     "Draw",
     "Elementary",
     "Entry",
