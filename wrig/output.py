@@ -1,7 +1,6 @@
 """Output files, written whole or not at all."""
 
 import gzip
-import os
 import secrets
 import shutil
 from collections import deque
@@ -13,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
+from formalisms.core.cores import usable_cores
 from formalisms.core.errors import WrigError
 
 Target = str | PathLike[str] | BinaryIO
@@ -67,7 +67,7 @@ def _whole(path: Path) -> Iterator[BinaryIO]:
 
 def _gzipped(file: BinaryIO) -> Iterator[Write]:
     """Compress on all cores, in gzip members of a fixed size, so that the bytes do not depend on timing."""
-    buffer, cores = bytearray(), os.cpu_count() or 1
+    buffer, cores = bytearray(), usable_cores()
     waiting: deque[Future[bytes]] = deque()
     compress = partial(gzip.compress, compresslevel=4, mtime=0)
 

@@ -1,7 +1,6 @@
 """One seeded run of a sampler: blocks of sentences, made on several threads and delivered in order."""
 
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator
@@ -11,6 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
+from formalisms.core.cores import thread_count
+from formalisms.core.cores import usable_cores as usable_cores
 from formalisms.core.errors import WrigError
 from formalisms.core.hashing import digest
 from formalisms.rig.backbone import VOICED
@@ -28,10 +29,6 @@ _Result = TypeVar("_Result")
 BLOCK_NODES = 1 << 18
 """The nodes in a usual block: enough to hide Python's share, and few enough to stay in cache."""
 _FIRST_BLOCK = 16
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Run:
@@ -64,7 +61,7 @@ class Run:
         self, view: Callable[[Block], _Result], threads: int | None = None
     ) -> Generator[_Result, None, None]:
         """Yield a view of each block. Views run on the threads."""
-        threads, n = threads or usable_cores(), self.n
+        threads, n = thread_count(threads), self.n
         waiting: deque[Future[tuple[list[_Result], int, int]]] = deque()
         first, size, sentences, nodes = 0, _FIRST_BLOCK, 0, 0
         # Once it has freed a chunk this large, glibc keeps the blocks' buffers and does not map each afresh.

@@ -49,6 +49,15 @@ def test_a_file_as_people_save_it(files):
     assert wrig.score("g.wrig", "odd.txt").tolist() == wrig.score("g.wrig", [("x", "é"), "x x"]).tolist()
 
 
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.conllu", "conllu"), ("a.ptb.gz", "tree"), ("a.jsonl", "jsonl")]
+)
+def test_what_generate_writes_in_other_formats_is_scored_too(files, name, form):
+    corpus = wrig.generate("g.wrig", 50, seed=1)
+    corpus.write(name, form)
+    assert wrig.score("g.wrig", name).tolist() == wrig.score("g.wrig", corpus).tolist()
+
+
 def test_a_sentence_past_the_limit_is_refused_with_its_line(run, files):
     result = run("score", "g.wrig", "-o", "out", stdin="x\n" + "x " * 5001)
     assert (result.exit_code, (files / "out").exists()) == (1, False)

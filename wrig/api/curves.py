@@ -20,7 +20,7 @@ from wrig.corpus import bigrams
 from wrig.corpus.bigrams import Census, Forms, Words
 from wrig.corpus.curves import SMALLEST, Curve, Shuffles, Tally, curve_of
 from wrig.corpus.reading import File, name_of
-from wrig.corpus.sentences import Sentences
+from wrig.corpus.sentences import Sentences, read_sentences
 from wrig.corpus.sniffing import corpus_content_of
 
 GRAMMAR_SIZE = 1 << 16
@@ -109,13 +109,10 @@ def is_grammar(source: Input, settings: Settings) -> bool:
 
 
 def words_in(source: Sentences, encoding: str | None, forms: Forms) -> Iterator[Words]:
-    if isinstance(source, str | PathLike):
-        content = corpus_content_of(source, encoding)
-        if content == "dependencies":
-            return bigrams.treebank_words(source, encoding, forms)
-        if content in ("brackets", "rows"):
-            source = (bigrams.rows_in if content == "rows" else bigrams.leaves_in)(source, encoding)
-    return bigrams.plain_words(source, encoding, forms)
+    content = corpus_content_of(source, encoding) if isinstance(source, str | PathLike) else None
+    if content == "dependencies":
+        return bigrams.treebank_words(cast(File, source), encoding, forms)
+    return bigrams.plain_words(read_sentences(source, encoding, content), forms)
 
 
 def name_for(source: Input) -> str:

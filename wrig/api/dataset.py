@@ -14,10 +14,11 @@ from attrs import field, frozen
 
 import wrig
 from formalisms.core.arrays import Ids, Ints
+from formalisms.core.cores import usable_cores
 from formalisms.core.errors import OptionError, WrigError
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.orders import Orders, Parallel
-from formalisms.sampling.run import Run, usable_cores
+from formalisms.sampling.run import Run
 from grammar_lang.lint.setting import tested_switches
 from grammar_lang.source import Source, read_source
 from wrig.api.generate import Corpus, TokenIds, generate

@@ -11,9 +11,9 @@ from typing import Unpack
 import numpy as np
 from attrs import evolve, field, frozen
 
+from formalisms.core.cores import usable_cores
 from formalisms.core.errors import OptionError, WrigError, suggestion
 from formalisms.core.hashing import fresh_seed
-from formalisms.sampling.run import usable_cores
 from grammar_lang.semantics.compiler import Compiled
 from grammar_lang.semantics.params import Use, own_params, with_values
 from grammar_lang.syntax.words import number_text

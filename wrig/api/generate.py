@@ -10,6 +10,7 @@ import numpy as np
 from attrs import field, frozen
 
 from formalisms.core.arrays import Ids, Ints, starts_of
+from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
 from formalisms.core.hashing import fresh_seed
 from formalisms.core.trees import Derivation, Tree
@@ -135,8 +136,7 @@ def generate(
     """
     if n is not None and operator.index(n) < 0:
         raise OptionError("the number of sentences cannot be negative")
-    if threads is not None and threads < 1:
-        raise OptionError("at least one thread is needed")
+    thread_count(threads)
     loaded = load(grammar, **settings)
     with loaded.explained():
         templates = loaded.reading.string_templates() if loaded.weighed and loaded.reading else None

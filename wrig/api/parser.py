@@ -12,6 +12,7 @@ from attrs import field, frozen
 from numpy.typing import ArrayLike
 
 from formalisms.core.arrays import Bools, Floats
+from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
 from formalisms.core.trees import Derivation, Tree, bracket_leaf, line_safe
 from formalisms.parsing.choice import engine_for, prefix_engine
@@ -21,7 +22,6 @@ from formalisms.parsing.engine import Constituent, Engine
 from formalisms.parsing.forest import ENDLESS
 from formalisms.parsing.readings import Readings
 from formalisms.rig.inspection import Detail
-from formalisms.sampling.run import usable_cores
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.corpus.batching import Tally, Task, Trees, answered, spelled_trees, tasks
@@ -92,9 +92,7 @@ class Parser:
     """Every method streams its sentences through all cores, and answers in their order."""
 
     def __init__(self, grammar: Grammar, trees: bool = False, threads: int | None = None) -> None:
-        if threads is not None and threads < 1:
-            raise OptionError("at least one thread is needed")
-        self.grammar, self.trees, self.threads = grammar, trees, threads or usable_cores()
+        self.grammar, self.trees, self.threads = grammar, trees, thread_count(threads)
         self.encoding: str | None = None
         """Of the files that it is given."""
         self.progress: Callable[[int], object] | None = None
@@ -258,7 +256,7 @@ class Parser:
         )
 
         def ask(task: Task) -> tuple[RuleCounts, Bools]:
-            logs, counts, at = [], np.zeros(size), task.block.first_line - 1 + task.first
+            logs, counts, at = [], np.zeros(size), task.block.first - 1 + task.first
             for parsed in task.engine.forests(task.batch):
                 own = np.ones(len(parsed.roots)) if given is None else given[at : at + len(parsed.roots)]
                 if len(own) < len(parsed.roots):

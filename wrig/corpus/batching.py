@@ -8,7 +8,6 @@ from os import PathLike
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from attrs import evolve
 
 from formalisms.cftg.tuples import CLOSE, LEAF, OPEN
 from formalisms.core.arrays import Bools, Ints
@@ -18,7 +17,7 @@ from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
 from wrig.corpus.penn import read_derived_trees
 from wrig.corpus.reading import File, name_of
-from wrig.corpus.sentences import SentenceBlock, read_sentences
+from wrig.corpus.sentences import SentenceBlock, blocks_of
 
 Trees = File | Iterable[Tree[str] | str]
 """A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
@@ -74,9 +73,9 @@ class Task(NamedTuple):
 
 def spelled_trees(trees: Trees, encoding: str | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
-    name = name_of(trees) if isinstance(trees, str | PathLike) else "<trees>"
-    given = read_derived_trees(trees, encoding) if isinstance(trees, str | PathLike) else trees
-    return (evolve(block, name=f"{name}:tree") for block in read_sentences(map(_spelled, given)))
+    if isinstance(trees, str | PathLike):
+        return blocks_of(map(_spelled, read_derived_trees(trees, encoding)), f"{name_of(trees)}, tree ")
+    return blocks_of(map(_spelled, trees), "tree ")
 
 
 def _spelled(tree: Tree[str] | str) -> list[str]:

@@ -1,6 +1,5 @@
 """Streams of lower-cased words and of dependency bigrams, from files or straight from a sampler."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -15,9 +14,8 @@ from formalisms.sampling.blocks import Block
 from formalisms.sampling.dependencies import Dependencies
 from formalisms.sampling.run import Run
 from wrig.corpus.curves import SMALLEST, Tally
-from wrig.corpus.penn import read_derived_trees
-from wrig.corpus.reading import File, name_of, stretches
-from wrig.corpus.sentences import Sentences, read_sentences
+from wrig.corpus.reading import File
+from wrig.corpus.sentences import SentenceBlock
 from wrig.corpus.treebanks import DEPREL, FORM, read_treebank
 
 _RAREST = 10_000
@@ -66,30 +64,8 @@ def treebank_words(path: File, encoding: str | None, forms: Forms) -> Iterator[W
         yield Words(forms.of(texts)[codes], arcs, len(part.starts) - 1)
 
 
-def plain_words(source: Sentences, encoding: str | None, forms: Forms) -> Iterator[Words]:
-    for block in read_sentences(source, encoding):
-        yield Words(forms.of_ids(block.ids, block.vocabulary), None, len(block))
-
-
-def leaves_in(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
-    return (
-        [tree] if isinstance(tree, str) else list(tree.leaves())
-        for tree in read_derived_trees(path, encoding)
-    )
-
-
-def rows_in(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
-    """Yield the `tokens` of each line of JSON or, without those, the words of its `text`."""
-    for first, text in stretches(path, encoding):
-        for number, line in enumerate(text.split("\n"), first):
-            try:
-                row = json.loads(line) if line.strip() else {"tokens": []}
-                tokens = row["tokens"] if "tokens" in row else row["text"].split()
-                "".join(tokens)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                message = "this is not a JSON object with `tokens` or `text`"
-                raise WrigError(f"{name_of(path)}:{number}: {message}") from None
-            yield tokens
+def plain_words(blocks: Iterable[SentenceBlock], forms: Forms) -> Iterator[Words]:
+    return (Words(forms.of_ids(block.ids, block.vocabulary), None, len(block)) for block in blocks)
 
 
 def sampled_words(

@@ -1,5 +1,6 @@
-"""Reading sentences: from a text file with one a line, or from Python's strings and sequences."""
+"""Reading sentences: from text with one a line, from treebanks and JSON lines, or from Python."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, pairwise
@@ -9,8 +10,12 @@ import numpy as np
 from attrs import field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
+from formalisms.core.errors import WrigError
 from grammar_lang.source import normal
+from wrig.corpus.penn import read_derived_trees
 from wrig.corpus.reading import File, name_of, stretches
+from wrig.corpus.sniffing import content_by_suffix
+from wrig.corpus.treebanks import FORM, read_treebank
 
 Sentence = str | Sequence[str]
 """Tokens, or a string that parts them with white space."""
@@ -23,8 +28,10 @@ _BLOCK = 2048
 class SentenceBlock:
     """Sentence k is `ids[offsets[k] : offsets[k + 1]]`, and an id is a position in `vocabulary`."""
 
-    name: str
-    first_line: int
+    origin: str
+    """What names a sentence in a message, before its number."""
+    first: int
+    """The number of the first sentence, from 1. In text, that is its line."""
     ids: Ints
     offsets: Ints
     vocabulary: list[str] = field(repr=False)
@@ -40,23 +47,69 @@ class SentenceBlock:
         return (tokens[start:end] for start, end in pairwise(self.offsets.tolist()))
 
     def place(self, sentence: int) -> str:
-        """Return the file and the line of one of the block's sentences, for a message."""
-        return f"{self.name}:{self.first_line + sentence}"
+        return f"{self.origin}{self.first + sentence}"
 
 
-def read_sentences(source: Sentences, encoding: str | None = None) -> Iterator[SentenceBlock]:
-    """Yield the sentences a block at a time. A blank line is the empty sentence, so lines stay aligned."""
-    is_file = isinstance(source, str | PathLike)
-    name = name_of(source) if isinstance(source, str | PathLike) else "<sentences>"
-    numbers, vocabulary, line = defaultdict[str, int](count().__next__), list[str](), 1
-    for sentences in _lines(source, encoding) if isinstance(source, str | PathLike) else _given(source):
+def read_sentences(
+    source: Sentences, encoding: str | None = None, content: str | None = None
+) -> Iterator[SentenceBlock]:
+    """Yield the sentences a block at a time. A blank line is the empty sentence, so lines stay aligned.
+
+    A file is text unless its suffix or `content` says otherwise, since its first line might be any sentence.
+    """
+    if not isinstance(source, str | PathLike):
+        return blocks_of(source, "sentence ")
+    name = name_of(source)
+    match content or content_by_suffix(source):
+        case "rows":
+            return blocks_of(_rows(source, encoding), f"{name}:")
+        case "brackets":
+            leaves = (
+                [tree] if isinstance(tree, str) else tree.leaves()
+                for tree in read_derived_trees(source, encoding)
+            )
+            return blocks_of(leaves, f"{name}, tree ")
+        case "dependencies":
+            return blocks_of(_forms(source, encoding), f"{name}, sentence ")
+    return _numbered(_lines(source, encoding), f"{name}:")
+
+
+def blocks_of(sentences: Iterable[Sentence], origin: str) -> Iterator[SentenceBlock]:
+    return _numbered(_given(sentences), origin)
+
+
+def _numbered(groups: Iterable[Sequence[Sentence]], origin: str) -> Iterator[SentenceBlock]:
+    numbers, vocabulary, first = defaultdict[str, int](count().__next__), list[str](), 1
+    for sentences in groups:
         rows = [each.split() if isinstance(each, str) else each for each in sentences]
         offsets = starts_of(list(map(len, rows)))
         ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int64, offsets[-1])
         vocabulary += reversed(list(islice(reversed(numbers), len(numbers) - len(vocabulary))))
-        is_text = is_file or all(isinstance(each, str) for each in sentences)
-        yield SentenceBlock(name, line, ids, offsets, vocabulary, is_text)
-        line += len(rows)
+        yield SentenceBlock(
+            origin, first, ids, offsets, vocabulary, all(isinstance(each, str) for each in sentences)
+        )
+        first += len(rows)
+
+
+def _forms(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
+    for part in read_treebank(path, encoding):
+        codes, texts = part.column(FORM)
+        forms = list(map(texts.__getitem__, codes.tolist()))
+        yield from (forms[start:end] for start, end in pairwise(part.starts.tolist()))
+
+
+def _rows(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
+    """Yield the `tokens` of each line of JSON or, without those, the words of its `text`."""
+    for first, text in stretches(path, encoding):
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), first):
+            try:
+                row = json.loads(line) if line.strip() else {"tokens": []}
+                tokens = row["tokens"] if "tokens" in row else row["text"].split()
+                "".join(tokens)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                message = "this is not a JSON object with `tokens` or `text`"
+                raise WrigError(f"{name_of(path)}:{number}: {message}") from None
+            yield tokens
 
 
 def _lines(path: File, encoding: str | None) -> Iterator[Sequence[Sentence]]:

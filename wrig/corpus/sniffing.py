@@ -29,6 +29,11 @@ def _by_first_line(text: str) -> Content:
     return "brackets" if first.startswith("(") else "dependencies" if first.count("\t") >= 7 else "grammar"
 
 
+def content_by_suffix(path: File) -> Content | Literal["rows"] | None:
+    suffix = suffix_of(name_of(path))
+    return "rows" if suffix == ".jsonl" else _CONTENTS.get(suffix)
+
+
 def content_of(path: File, encoding: str | None = None) -> Content:
     return _CONTENTS.get(suffix_of(name_of(path))) or _by_first_line(_start_of(path, encoding))
 

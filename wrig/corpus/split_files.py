@@ -62,7 +62,7 @@ class ParquetFiles:
         try:
             import pyarrow
         except ImportError:
-            raise WrigError("Parquet needs pyarrow: `pip install 'wrig[parquet]'`") from None
+            raise WrigError("Parquet needs pyarrow: `pip install pyarrow`") from None
         self.words = pyarrow.array(vocabulary, pyarrow.string())
 
     def _table(self, starts: Ints, tokens: Ids, alignment: Ids | None) -> Any:
