@@ -49,9 +49,14 @@ def pass_seconds(grammar, sentences):
 def clark(folder, sentences, work):
     """Return the seconds to output A, those of `io` for output B, and the strings a second of one `io` pass."""
     scripts, first, grammar = folder / "locallearner", work / "a.pcfg", work / "a.io"
-    options = ["--nonterminals", 10, "--seed", 1, "--skipio"]
-    to_a = cpu_seconds([sys.executable, scripts / "run_quick_learner.py", sentences, first, *options])
-    to_a += cpu_seconds([sys.executable, scripts / "convert_pcfg_to_mjio.py", first, grammar])
+    anchors, weights = work / "anchors.json", work / "a.wcfg"
+    steps = [
+        ("run_find_kernels.py", sentences, anchors, "--nonterminals", 10, "--seed", 1),
+        ("run_make_wcfg.py", sentences, anchors, weights, "--seed", 1),
+        ("convert_wcfg_to_pcfg.py", weights, first),
+        ("convert_pcfg_to_mjio.py", first, grammar),
+    ]
+    to_a = sum(cpu_seconds([sys.executable, scripts / script, *arguments]) for script, *arguments in steps)
     # With -e, `io` makes exactly one pass. Clark's pipeline leaves out sentences of over 10 words.
     one_pass = [folder / "lib/io", "-e", "-g", grammar]
     to_b = cpu_seconds([*one_pass, "-l", 10, sentences])

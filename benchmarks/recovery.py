@@ -88,7 +88,9 @@ def million(given, seeds):
             report(f"alpha {alpha}, output {name}: median points below", statistics.median(map(gap, own)))
         ambiguity = [each.ambiguity for each in results]
         axes.scatter(ambiguity, [each.labelled_exact_match for each in results], label=f"{name}: --em {em}")
-    axes.scatter(ambiguity, [each.ceiling for each in results], 120, "black", "_", label="the true grammar")
+    axes.scatter(
+        ambiguity, [each.ceiling for each in results], 120, "black", marker="_", label="the true grammar"
+    )
     axes.set(ylim=(0, 1), title="Learning from a million strings")
     axes.legend()
     if given.plot:

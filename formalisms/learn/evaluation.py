@@ -1,7 +1,7 @@
-"""Scoring a learned grammar against the true one (Clark and Fijalkow 2020). Both are in normal form.
+"""Scoring a learned grammar against the true one (Clark and Fijalkow 2020).
 
-A derivation is a list of rule numbers in postorder. A *bracket* is the set of the datum's atoms that a node yields,
-so one definition serves the spans of a string and the stubs of a tree.
+In normal form, a derivation is a list of rule numbers in postorder. A *bracket* is the set of the datum's atoms
+that a node yields, so one definition serves the spans of a string and the stubs of a tree.
 """
 
 import math
@@ -97,12 +97,49 @@ class Labeller:
         return labels, float(totals[-1][0])
 
 
-def matching(target: Listed, learned: Listed, pairs: Sequence[tuple[int, int]]) -> dict[int, int]:
-    """Return a learned nonterminal for each true one, so that most of the pairs of labels agree."""
-    together = np.zeros((len(target.numbers), len(learned.numbers)))
+def matching(true: int, learned: int, pairs: Sequence[tuple[int, int]]) -> dict[int, int]:
+    """Match so many true nonterminals with so many learned ones, so that most pairs agree. The starts are 0."""
+    together = np.zeros((true, learned))
     np.add.at(together, tuple(np.array(pairs, dtype=np.int64).reshape(-1, 2).T), 1)
     rows, columns = linear_sum_assignment(together[1:, 1:], maximize=True)
     return {0: 0, **dict(zip((rows + 1).tolist(), (columns + 1).tolist(), strict=True))}
+
+
+def exact_matches(
+    gold: Sequence[Tree[Step]], guesses: Sequence[Tree[Step] | None], matched: bool
+) -> tuple[float, float, dict[str, str]]:
+    """Return the labelled and unlabelled exact match of any derivations, and the true name for each guessed one.
+
+    With `matched`, names are matched on the derivations that have the right shape. Else they must be the same.
+    """
+
+    def shape(steps: Tree[Step]) -> Tree[None] | str:
+        return steps.fold(lambda _, below: Tree(None, tuple(below)), leaf)
+
+    def leaf(token: str) -> Tree[None] | str:
+        return token
+
+    names = [
+        [
+            (a.label.nonterminal.name, b.label.nonterminal.name)
+            for a, b in zip(true.subtrees(), guess.subtrees(), strict=True)
+        ]
+        for true, guess in zip(gold, guesses, strict=True)
+        if guess and shape(true) == shape(guess)
+    ]
+    pairs = [pair for each in names for pair in each]
+    labels = {b: b for _, b in pairs}
+    if matched and pairs:
+        true_names, guessed = (
+            {name: k for k, name in enumerate(dict.fromkeys(side))} for side in zip(*pairs, strict=True)
+        )
+        match = matching(len(true_names), len(guessed), [(true_names[a], guessed[b]) for a, b in pairs])
+        labels = {list(guessed)[b]: list(true_names)[a] for a, b in match.items()}
+    return (
+        sum(all(labels.get(b) == a for a, b in each) for each in names) / len(gold),
+        len(names) / len(gold),
+        labels,
+    )
 
 
 class Agreement(NamedTuple):

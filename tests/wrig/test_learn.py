@@ -229,6 +229,17 @@ def test_a_tree_grammars_brackets_are_its_stubs():
     assert wrig.evaluate(wrig.loads(true), wrig.loads(flat), n=5).baselines["subtrees"].exact_match == 1
 
 
+def test_grammars_with_no_common_normal_form_get_the_measures_that_exist():
+    text = 'grammar g : mcfg\nS(x y) <- A(x, y)\nA("a", "b") <- @ {}\nA(x, y) <- B(x, y)\nB("a", "b") <-'
+    true, guess = wrig.loads(text.format(3)), wrig.loads(text.format(0.5).replace("A", "C"))
+    found = wrig.evaluate(guess, true)
+    assert found.ceiling == pytest.approx(0.75, abs=0.05)
+    assert found.labelled_exact_match == pytest.approx(1 - found.ceiling)
+    assert (found.labels["C"], found.labelled_brackets, found.tree_kl) == ("A", None, None)
+    found = wrig.evaluate(wrig.loads('S -> "a" "b" | "c"'), true)
+    assert (found.labelled_exact_match, found.string_kl) == (None, pytest.approx(math.log(2)))
+
+
 def test_the_table_of_anchors(run, tmp_path):
     trees = ["(S (NP-SBJ (NP she)) (VP (V saw) (NP (-NONE- *))))", "(S (NP (D the) (N saw)) (VP (V saw)))"]
     (path := tmp_path / "trees.ptb").write_text("\n".join(trees))

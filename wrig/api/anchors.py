@@ -7,7 +7,7 @@ from formalisms.core.errors import WrigError
 from formalisms.core.trees import Tree
 from formalisms.learn.signals import Signal, signals
 from wrig.api.collector import paused_collector
-from wrig.corpus.penn import read_trees
+from wrig.corpus.penn import read_rooted_trees
 from wrig.corpus.reading import File, name_of
 from wrig.corpus.sniffing import content_of
 
@@ -15,7 +15,7 @@ from wrig.corpus.sniffing import content_of
 def _trees(path: File, encoding: str | None) -> Iterable[Tree[str]]:
     if content_of(path, encoding) == "dependencies":
         raise WrigError(f"{name_of(path)} holds dependency trees, and anchors need bracketed ones")
-    return read_trees(path, encoding)
+    return read_rooted_trees(path, encoding)
 
 
 def anchors(

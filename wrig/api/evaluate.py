@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Unpack
+from contextlib import suppress
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve, field, frozen
 
 from formalisms.core.arrays import Floats, sum_by
-from formalisms.core.errors import OptionError
+from formalisms.core.errors import OptionError, WrigError
 from formalisms.core.hashing import digest
+from formalisms.core.trees import Step, Tree
 from formalisms.learn import evaluation
 from formalisms.learn.evaluation import Agreement, Labeller, agreement, brackets, rule_numbers, unforced
 from formalisms.learn.rules import Listed, right_side
@@ -22,37 +24,35 @@ from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.api.parser import parser
 from wrig.api.reduce import reduce
 
-_Scores = tuple[float, float, float, float]
 
-
-@frozen
+@frozen(kw_only=True)
 class Evaluation:
-    """Shares are from 0 to 1, and divergences in nats. Under a tree grammar, a "string" is a derived tree."""
+    """Shares are from 0 to 1, and divergences in nats. None is for what two grammars have no common terms for."""
 
-    labelled_exact_match: float
-    unlabelled_exact_match: float
-    labelled_brackets: float
-    unlabelled_brackets: float
+    labelled_exact_match: float | None = None
+    unlabelled_exact_match: float | None = None
+    labelled_brackets: float | None = None
+    unlabelled_brackets: float | None = None
     ceiling: float
     """The target's own labelled exact match."""
     unlabelled_ceiling: float
-    labelled_brackets_ceiling: float
-    unlabelled_brackets_ceiling: float
-    baselines: dict[str, Agreement]
+    labelled_brackets_ceiling: float | None = None
+    unlabelled_brackets_ceiling: float | None = None
+    baselines: dict[str, Agreement] = field(factory=dict)
     """The unlabelled scores of bracketings that need no grammar."""
     coverage: float
     """The share of the test strings that the learned grammar parses."""
     string_kl: float
     """Sampled, over the strings that are covered."""
-    bracketing_kl: float
+    bracketing_kl: float | None = None
     """Of a bracketing given its string. Sampled, over the true bracketings that the learned grammar allows."""
-    tree_kl: float
+    tree_kl: float | None = None
     """Of labelled derivations. Exact, with the learned grammar smoothed."""
     ambiguity: float
     """The target's entropy of a derivation given its string. Sampled."""
     nonterminals: int
     target_nonterminals: int
-    labels: dict[str, str]
+    labels: dict[str, str] = field(factory=dict)
     """The true nonterminal that each learned one is matched with."""
     sentences: int
     seed: int
@@ -85,17 +85,99 @@ def _rule_uses(grammar: Grammar) -> Floats:
     return sum_by(backbone.origin[written], np.exp(logs[written]), len(grammar.model.rules))
 
 
-def _parsed(grammar: Grammar, data: Sequence[Any], trees: bool) -> tuple[list[list[int] | None], Floats]:
-    chart = parser(grammar, trees=trees)
-    chart.reports = False
-    return [rule_numbers(best.derivation.steps) if best else None for best in chart.parse(data)], chart.score(
-        data
-    )
+class _Analyses(NamedTuple):
+    """What one grammar makes of the test data."""
+
+    grammar: Grammar
+    best: list[Tree[Step] | None]
+    logs: Floats
+
+    @classmethod
+    def of(cls, grammar: Grammar, data: Sequence[Any], trees: bool) -> "_Analyses":
+        chart = parser(grammar, trees=trees)
+        chart.reports = False
+        return cls(
+            grammar,
+            [best.derivation.steps if best else None for best in chart.parse(data)],
+            chart.score(data),
+        )
+
+    @property
+    def nonterminals(self) -> int:
+        return len({rule.lhs.signature for rule in self.grammar.weighted.rules})
 
 
 def _mean_gap(true: Floats, guessed: Floats) -> float:
     known = np.isfinite(guessed)
     return float((true[known] - guessed[known]).mean()) if known.any() else math.inf
+
+
+def _by_brackets(
+    listings: Sequence[Listed],
+    true: _Analyses,
+    guess: _Analyses,
+    derivations: Sequence[Tree[Step]],
+    seed: int,
+) -> dict[str, Any]:
+    """Return the measures of two grammars in normal form."""
+    target, learned = listings
+    gold = list(map(rule_numbers, derivations))
+    labelled = [[labeller(target, rules) for rules in gold] for labeller in map(Labeller, listings)]
+    pairs = [
+        (target.lefts[rule], label)
+        for rules, (labels, _) in zip(gold, labelled[1], strict=True)
+        for rule, label in zip(rules, labels or (), strict=False)
+    ]
+    match = evaluation.matching(len(target.numbers), len(learned.numbers), pairs)
+    back, same = {b: a for a, b in match.items()}, {k: k for k in target.numbers.values()}
+
+    def analysed(
+        grammar: Listed, rules: list[int], number: dict[int, int]
+    ) -> tuple[set[object], set[object]]:
+        own, labels = brackets(grammar, rules), [number.get(grammar.lefts[rule]) for rule in rules]
+        return set(zip(own[:-1], labels, strict=False)), unforced(own)
+
+    truths = [analysed(target, rules, same) for rules in gold]
+
+    def scores(grammar: Listed, parses: _Analyses, number: dict[int, int]) -> list[Agreement]:
+        guesses = [
+            analysed(grammar, rule_numbers(best), number) if best else (None, None) for best in parses.best
+        ]
+        return [agreement([t[k] for t in truths], [g[k] for g in guesses]) for k in (0, 1)]
+
+    found: dict[str, Any] = {}
+    for name, own, most in zip(
+        ("labelled", "unlabelled"), scores(learned, guess, back), scores(target, true, same), strict=True
+    ):
+        found |= {f"{name}_exact_match": own.exact_match, f"{name}_brackets": own.brackets}
+        found |= {f"{name}_ceiling": most.exact_match, f"{name}_brackets_ceiling": most.brackets}
+    random = np.random.default_rng(digest("baselines", seed))
+    blind = [evaluation.baselines(target, rules, random) for rules in gold]
+    with np.errstate(invalid="ignore"):
+        given = [
+            np.array([log for _, log in each]) - side.logs
+            for each, side in zip(labelled, (true, guess), strict=True)
+        ]
+    true_names, learned_names = list(target.numbers), list(learned.numbers)
+    found["ceiling"] = found.pop("labelled_ceiling")
+    return found | {
+        "baselines": {
+            name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]
+        },
+        "bracketing_kl": _mean_gap(*given),
+        "tree_kl": evaluation.tree_divergence(target, _rule_uses(true.grammar), learned, match),
+        "labels": {learned_names[b]: true_names[a] for a, b in match.items()},
+    }
+
+
+def _by_shapes(true: _Analyses, guess: _Analyses, gold: Sequence[Tree[Step]]) -> dict[str, Any]:
+    """Return the exact matches of any two grammars whose derivations are read in the same way."""
+    labelled, unlabelled, _ = evaluation.exact_matches(gold, true.best, matched=False)
+    found = {"ceiling": labelled, "unlabelled_ceiling": unlabelled}
+    if type(true.grammar.reading) is not type(guess.grammar.reading):
+        return found
+    keys = "labelled_exact_match", "unlabelled_exact_match", "labels"
+    return found | dict(zip(keys, evaluation.exact_matches(gold, guess.best, matched=True), strict=True))
 
 
 def evaluate(
@@ -104,80 +186,41 @@ def evaluate(
     *,
     n: int = 1000,
     max_length: int = 20,
+    strings: bool = False,
     seed: int = 0,
     **settings: Unpack[Settings],
 ) -> Evaluation:
     """Compare the best parses of n fresh sentences of the target with their true derivations.
 
-    Labels are first matched one to one. Two tree grammars are compared on trees. A grammar that is not in normal
-    form is converted to it. The settings are the target's.
+    Labels are first matched one to one. Two tree grammars are compared on trees, unless `strings` is true. The
+    measures of brackets are for grammars that can be put in one normal form. The settings are the target's.
     """
     if n < 1:
         raise OptionError("at least one test sentence is needed")
-    loaded = load(target, **settings), load(learned)
-    trees = loaded[0].tree_grammar is not None
-    if trees != (loaded[1].tree_grammar is not None):
-        raise OptionError("a tree grammar's derivations cannot be matched with a string grammar's")
+    grammars, listings = [load(target, **settings), load(learned)], list[Listed]()
+    for grammar in grammars:
+        grammar.require_fixed("no sentence has a fixed probability", "`freeze` it first")
+    trees = not strings and all(grammar.tree_grammar for grammar in grammars)
     with paused_collector():
-        (true_grammar, true), (guess_grammar, guess) = (_normal(each, trees) for each in loaded)
+        # A grammar that has no normal form says so here. Any other fault comes up again when it is parsed with.
+        with suppress(WrigError):
+            normal = [_normal(grammar, trees) for grammar in grammars]
+            grammars, listings = [each for each, _ in normal], [each for _, each in normal]
         # The test sentences differ from those that `generate` gives for training under the same seed.
-        corpus = generate(true_grammar, n, seed=digest("evaluate", seed), max_length=max_length)
-        data = list(corpus.trees()) if trees else list(corpus)
-        gold = [rule_numbers(derivation.steps) for derivation in corpus.derivations()]
-        (own, true_logs), (found, guess_logs) = (
-            _parsed(true_grammar, data, trees),
-            _parsed(guess_grammar, data, trees),
+        corpus = generate(grammars[0], n, seed=digest("evaluate", seed), max_length=max_length)
+        data, derivations = list(corpus.trees()) if trees else list(corpus), list(corpus.derivations())
+        true, guess = (_Analyses.of(grammar, data, trees) for grammar in grammars)
+        gold = [derivation.steps for derivation in derivations]
+        structure = (
+            _by_brackets(listings, true, guess, gold, seed) if listings else _by_shapes(true, guess, gold)
         )
-
-        labellers = Labeller(true), Labeller(guess)
-        true_bracketings, guess_bracketings = (
-            [labeller(true, rules) for rules in gold] for labeller in labellers
-        )
-        pairs = [
-            (true.lefts[rule], label)
-            for rules, (labels, _) in zip(gold, guess_bracketings, strict=True)
-            for rule, label in zip(rules, labels or (), strict=False)
-        ]
-        match = evaluation.matching(true, guess, pairs)
-        back, same = {b: a for a, b in match.items()}, {k: k for k in true.numbers.values()}
-
-        def analysed(
-            grammar: Listed, rules: list[int], number: dict[int, int]
-        ) -> tuple[set[object], set[object]]:
-            own, labels = brackets(grammar, rules), [number.get(grammar.lefts[rule]) for rule in rules]
-            return set(zip(own[:-1], labels, strict=False)), unforced(own)
-
-        truths = [analysed(true, rules, same) for rules in gold]
-
-        def scores(grammar: Listed, parses: list[list[int] | None], number: dict[int, int]) -> _Scores:
-            guesses = [analysed(grammar, rules, number) if rules else (None, None) for rules in parses]
-            labelled, plain = (agreement([t[k] for t in truths], [g[k] for g in guesses]) for k in (0, 1))
-            return labelled.exact_match, plain.exact_match, labelled.brackets, plain.brackets
-
-        random = np.random.default_rng(digest("baselines", seed))
-        blind = [evaluation.baselines(true, rules, random) for rules in gold]
-    with np.errstate(invalid="ignore"):
-        given_string = [
-            np.array([log for _, log in bracketings]) - logs
-            for bracketings, logs in ((true_bracketings, true_logs), (guess_bracketings, guess_logs))
-        ]
-    true_names, guess_names = list(true.numbers), list(guess.numbers)
     return Evaluation(
-        *scores(guess, found, back),
-        *scores(true, own, same),
-        baselines={
-            name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]
-        },
-        coverage=float(np.isfinite(guess_logs).mean()),
-        string_kl=_mean_gap(true_logs, guess_logs),
-        bracketing_kl=_mean_gap(*given_string),
-        tree_kl=evaluation.tree_divergence(true, _rule_uses(true_grammar), guess, match),
-        ambiguity=max(
-            _mean_gap(true_logs, np.array([np.log(true.weights[rules]).sum() for rules in gold])), 0.0
-        ),
-        nonterminals=len(guess_names),
-        target_nonterminals=len(true_names),
-        labels={guess_names[b]: true_names[a] for a, b in match.items()},
+        **structure,
+        coverage=float(np.isfinite(guess.logs).mean()),
+        string_kl=_mean_gap(true.logs, guess.logs),
+        ambiguity=max(_mean_gap(true.logs, np.array([each.log_probability for each in derivations])), 0.0),
+        nonterminals=guess.nonterminals,
+        target_nonterminals=true.nonterminals,
         sentences=n,
         seed=seed,
     )

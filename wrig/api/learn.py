@@ -14,7 +14,7 @@ from formalisms.core.trees import Derivation, Tree
 from formalisms.learn.counts import mcfg_of, pcfg_of
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
-from wrig.corpus.penn import read_trees
+from wrig.corpus.penn import read_rooted_trees
 from wrig.corpus.reading import File
 from wrig.corpus.sniffing import content_of
 
@@ -82,7 +82,7 @@ def learn_counts(
     with paused_collector():
         if files:
             return Grammar(mcfg_of(_sentences(files, anchor, encoding)))
-        sources = (read_trees(t, encoding) if isinstance(t, str | PathLike) else t for t in treebanks)
+        sources = (read_rooted_trees(t, encoding) if isinstance(t, str | PathLike) else t for t in treebanks)
         return Grammar(pcfg_of(tree for source in sources for tree in source))
 
 

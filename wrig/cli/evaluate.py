@@ -27,20 +27,25 @@ def _report(found: Evaluation) -> str:
         ),
         **{name.replace("_", " "): (None, None, *scores) for name, scores in found.baselines.items()},
     }
+    nats = {
+        "string KL": found.string_kl,
+        "bracketing KL": found.bracketing_kl,
+        "tree KL": found.tree_kl,
+        "ambiguity": found.ambiguity,
+    }
     figures = {
         "nonterminals": f"{found.nonterminals}, for {found.target_nonterminals}",
         "coverage": f"{found.coverage:.1%} of {found.sentences:,}",
-        "string KL": f"{found.string_kl:z.4f}",
-        "bracketing KL": f"{found.bracketing_kl:z.4f}",
-        "tree KL": f"{found.tree_kl:z.4f}",
-        "ambiguity": f"{found.ambiguity:z.4f}",
+        **{name: f"{value:z.4f}" for name, value in nats.items() if value is not None},
     }
     lines = [f"{'':15}{'labelled':>20}{'unlabelled':>20}", " " * 15 + "     exact  brackets" * 2]
     for name, shares in rows.items():
         lines.append(
             f"{name:15}" + "".join(" " * 10 if share is None else f"{share:10.1%}" for share in shares)
         )
-    return "\n".join([*lines, "", *(f"{name:15}{figure}" for name, figure in figures.items())])
+    return "\n".join(
+        [*map(str.rstrip, lines), "", *(f"{name:15}{figure}" for name, figure in figures.items())]
+    )
 
 
 @click.command("evaluate")
@@ -50,6 +55,7 @@ def _report(found: Evaluation) -> str:
 @click.option(
     "--max-length", type=COUNT, default=20, show_default=True, metavar="N", help="Their most tokens."
 )
+@click.option("--strings", is_flag=True, help="Compare two tree grammars on strings, and not on trees.")
 @click.option("--seed", default=0, show_default=True, help="Fixes the test sentences.")
 @json_option
 @output_option

@@ -1,55 +1,116 @@
 """Reading trees in Penn brackets, on one line each or on many."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count, islice
 
+import numpy as np
+from attrs import field, frozen
+
+from formalisms.core.arrays import Ints
 from formalisms.core.errors import WrigError
 from formalisms.core.trees import Tree
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
 
-_TOKEN = re.compile(r"[()]|[^\s()]+")
-_UNLABELLED = "ROOT"
+UNLABELLED = "ROOT"
+LEAF = -1
+_MARKS = ("(", ")", "\0", UNLABELLED)
+"""The first of every vocabulary. No text holds a NUL, so it can stand for a line's end."""
+_OPEN, _CLOSE, _LINE_END, _NO_LABEL = range(len(_MARKS))
+
+
+@frozen(eq=False)
+class TreeBlock:
+    """The nodes of some trees in postorder. An id is a position in `vocabulary`."""
+
+    ids: Ints
+    children: Ints
+    """How many each node has, or `LEAF` for a token."""
+    starts: Ints
+    vocabulary: list[str] = field(repr=False)
+    """One growing list, shared by all the blocks of a reading."""
+
+    def __iter__(self) -> Iterator[Tree[str] | str]:
+        stack = list[Tree[str] | str]()
+        for text, size in zip(
+            map(self.vocabulary.__getitem__, self.ids.tolist()), self.children.tolist(), strict=True
+        ):
+            if size > 0:
+                stack[-size:] = [Tree(text, tuple(stack[-size:]))]
+            else:
+                stack.append(text if size else Tree(text))
+        return iter(stack)
 
 
 def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
     """Yield each tree. An outer bracket without a label is labelled `ROOT`."""
-    return (tree for tree in _read(path, encoding, False) if isinstance(tree, Tree))
+    return (
+        tree for block in read_tree_blocks(path, encoding, False) for tree in block if isinstance(tree, Tree)
+    )
 
 
 def read_derived_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str] | str]:
     """Yield each tree, of which a token alone on its line is one: a lone leaf."""
-    return _read(path, encoding, True)
+    return (tree for block in read_tree_blocks(path, encoding) for tree in block)
 
 
-def _read(path: File, encoding: str | None, lone_leaves: bool) -> Iterator[Tree[str] | str]:
-    name, opened, expects_label = name_of(path), 0, False
-    labels, children = list[str](), list[list[Tree[str] | str]]()
+def read_rooted_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
+    """Yield each tree, with a lone leaf under `ROOT`."""
+    return (Tree(UNLABELLED, (t,)) if isinstance(t, str) else t for t in read_derived_trees(path, encoding))
+
+
+def read_tree_blocks(
+    path: File, encoding: str | None = None, lone_leaves: bool = True
+) -> Iterator[TreeBlock]:
+    """Yield the trees a block at a time."""
+    numbers, vocabulary = defaultdict[str, int](count(len(_MARKS)).__next__), list(_MARKS)
+    numbers.update(zip(_MARKS, count()))
+    # The tokens of the tree that is still open: their ids, lines, and the depths after them.
+    waiting, depth = list[Ints](), 0
     for first, text in stretches(path, encoding):
-        for line, content in enumerate(normal(text).split("\n"), first):
-            for token in _TOKEN.findall(content):
-                if token == "(":
-                    if expects_label and len(labels) > 1:
-                        raise WrigError(
-                            f"{name}:{line}: a node has no label; is the tree of line {opened} closed?"
-                        )
-                    opened = opened if labels else line
-                    labels.append(_UNLABELLED)
-                    children.append([])
-                elif not labels:
-                    if not lone_leaves or token == ")" or content.strip() != token:
-                        raise WrigError(f"{name}:{line}: `{token[:40]}` stands outside any tree")
-                    yield token
-                elif token == ")":
-                    tree = Tree(labels.pop(), tuple(children.pop()))
-                    if labels:
-                        children[-1].append(tree)
-                    else:
-                        yield tree
-                elif expects_label:
-                    labels[-1] = token
-                else:
-                    children[-1].append(token)
-                expects_label = token == "("
-    if labels:
-        raise WrigError(f"{name}:{opened}: this tree is never closed")
+        tokens = normal(text).replace("(", " ( ").replace(")", " ) ").replace("\n", " \0 ").split()
+        ids = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
+        vocabulary += reversed(list(islice(reversed(numbers), len(numbers) - len(vocabulary))))
+        depths = depth + np.cumsum((ids == _OPEN).astype(np.int64) - (ids == _CLOSE))
+        found = np.stack([ids, first + np.cumsum(ids == _LINE_END), depths])[:, ids != _LINE_END]
+        if not found.size:
+            continue
+        depth, ends = found[2, -1], np.flatnonzero(found[2] <= 0)
+        waiting.append(found)
+        if len(ends):
+            joined = np.concatenate(waiting, axis=1)
+            _check(name_of(path), joined, vocabulary, lone_leaves)
+            cut = joined.shape[1] - found.shape[1] + ends[-1] + 1
+            waiting = [joined[:, cut:]]
+            yield _block(joined[0, :cut], joined[2, :cut], vocabulary)
+    if depth:
+        _check(name_of(path), joined := np.concatenate(waiting, axis=1), vocabulary, lone_leaves)
+        raise WrigError(f"{name_of(path)}:{joined[1, 0]}: this tree is never closed")
+
+
+def _check(name: str, tokens: Ints, vocabulary: list[str], lone_leaves: bool) -> None:
+    ids, lines, depths = tokens
+    alone = (np.diff(lines, prepend=0) != 0) & (np.diff(lines, append=0) != 0) & lone_leaves
+    outside = (depths < 0) | ((depths == 0) & (ids > _CLOSE) & ~alone)
+    unlabelled = (ids == _OPEN) & (np.roll(ids, 1) == _OPEN) & (depths > 2)
+    for at in np.flatnonzero(outside | unlabelled)[:1]:
+        if outside[at]:
+            raise WrigError(f"{name}:{lines[at]}: `{vocabulary[ids[at]][:40]}` stands outside any tree")
+        opened = lines[np.flatnonzero((ids[:at] == _OPEN) & (depths[:at] == 1))[-1]]
+        raise WrigError(f"{name}:{lines[at]}: a node has no label; is the tree of line {opened} closed?")
+
+
+def _block(ids: Ints, depths: Ints, vocabulary: list[str]) -> TreeBlock:
+    """A node comes in postorder where it closes. Within one depth, brackets open and close in turn."""
+    opens, closes = np.flatnonzero(ids == _OPEN), np.flatnonzero(ids == _CLOSE)
+    opens, closes = (each[np.argsort(depths[each], kind="stable")] for each in (opens, closes))
+    is_node = (ids == _CLOSE) | ((ids > _CLOSE) & (np.roll(ids, 1) != _OPEN))
+    texts, children, nodes = ids.copy(), np.full(len(ids), LEAF), np.flatnonzero(is_node)
+    texts[closes] = np.where(ids[opens + 1] > _CLOSE, ids[opens + 1], _NO_LABEL)
+    inner = nodes[depths[nodes] > 0]
+    parents = np.searchsorted((depths[closes] + 1) * len(ids) + closes, depths[inner] * len(ids) + inner)
+    children[closes] = np.bincount(parents, minlength=len(closes))
+    return TreeBlock(
+        texts[nodes], children[nodes], np.append(0, np.flatnonzero(depths[nodes] == 0) + 1), vocabulary
+    )

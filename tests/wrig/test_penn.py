@@ -1,0 +1,53 @@
+"""The reader of brackets, which works on arrays, against the trees that were written."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wrig
+from wrig import Tree
+from wrig.api.samples import as_read
+from wrig.corpus import reading
+from wrig.corpus.penn import read_derived_trees
+
+texts = st.sampled_from(["a", "b", "ROOT"])
+trees = st.recursive(
+    texts, lambda below: st.builds(Tree, texts, st.lists(below, max_size=3).map(tuple)), max_leaves=8
+)
+
+
+@given(
+    forest=st.lists(trees, max_size=6),
+    space=st.sampled_from([" ", "\n", "\t\n\n"]),
+    stretch=st.integers(1, 60),
+)
+def test_trees_come_back_however_the_file_is_cut(tmp_path_factory, forest, space, stretch):
+    path = tmp_path_factory.getbasetemp() / "forest.ptb"
+    path.write_text("\n".join(map(str, forest)).replace(" ", space))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading, "_STRETCH", stretch)
+        assert list(read_derived_trees(path)) == forest
+        read, given = as_read(path, True, None), as_read(forest, True, None)
+    assert [read.atoms[k] for k in read.ids] == [given.atoms[k] for k in given.ids]
+    assert read.starts.tolist() == given.starts.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(S a)\n(S a))", r":2: `\)` stands outside"),
+        ("(S a) b\n", ":1: `b` stands outside"),
+        ("\nb (S a)\n", ":2: `b` stands outside"),
+        ("(S a)\n(S\n(A a)\n", ":2: this tree is never closed"),
+        ("( (S a))\n( (S a)\n( (S a))", ":3: a node has no label; is the tree of line 2 closed"),
+    ],
+)
+def test_a_fault_is_placed(tmp_path, text, message):
+    (path := tmp_path / "bad.ptb").write_text(text)
+    with pytest.raises(wrig.WrigError, match=message):
+        list(read_derived_trees(path))
+
+
+def test_a_lone_leaf_is_counted_under_root(tmp_path):
+    (path := tmp_path / "some.ptb").write_text("a\n(ROOT b c)\n")
+    assert list(map(str, wrig.learn_counts(path).model.rules)) == ['ROOT -> "a"', 'ROOT -> "b" "c"']
