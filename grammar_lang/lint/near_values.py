@@ -8,7 +8,6 @@ from formalisms.rig.grammar import WRIG
 from formalisms.rig.sorts import Kind, infer_sorts
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.semantics.compiler import Compiled
-from grammar_lang.semantics.occurrences import occurrences
 from grammar_lang.syntax import ast
 
 
@@ -26,7 +25,7 @@ def near_values(compiled: Compiled) -> Iterator[Diagnostic]:
         sorts = infer_sorts(grammar)
     except GrammarError:
         return
-    found = [each for each in occurrences(compiled.modules) if each.entity.kind == "variable"]
+    found = [each for each in compiled.occurrences if each.entity.kind == "variable"]
     counts = Counter(each.entity for each in found)
     lone = {each.location for each in found if counts[each.entity] == 1}
     for module in compiled.modules:

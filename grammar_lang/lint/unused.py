@@ -6,14 +6,14 @@ from formalisms.core.errors import Fault
 from formalisms.rig.grammar import WRIG
 from grammar_lang.diagnostics import Diagnostic
 from grammar_lang.semantics.compiler import Compiled
-from grammar_lang.semantics.occurrences import Entity, occurrences
+from grammar_lang.semantics.occurrences import Entity
 
 
 def unused_names(compiled: Compiled) -> Iterator[Diagnostic]:
     """A used file may well offer more than is needed, so only the file's own names are reported."""
     if compiled.modules[0].foreign:
         return
-    found = occurrences(compiled.modules)
+    found = compiled.occurrences
     used = {each.entity for each in found if not each.defines}
     if isinstance(compiled.grammar, WRIG):
         feature_of = compiled.grammar.feature_of

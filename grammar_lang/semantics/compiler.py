@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 
 from attrs import frozen
 
@@ -21,6 +21,7 @@ from formalisms.wcfg.grammar import as_wcfg
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.ignoring import without_ignored
 from grammar_lang.semantics.modules import with_uses
+from grammar_lang.semantics.occurrences import Occurrence, occurrences
 from grammar_lang.semantics.origins import Origins
 from grammar_lang.semantics.scope import Scope
 from grammar_lang.semantics.tree_lowering import TreeLowering
@@ -45,6 +46,10 @@ class Compiled:
     diagnostics: Sequence[Diagnostic]
     with_params: Callable[[Mapping[str, Number | str]], "Compiled"]
     """Compiles the same statements again."""
+
+    @cached_property
+    def occurrences(self) -> list[Occurrence]:
+        return occurrences(self.modules)
 
 
 def weighted(model: Model) -> WRIG:

@@ -8,7 +8,6 @@ from typing import Literal
 from attrs import frozen
 
 from grammar_lang.semantics.compiler import Compiled
-from grammar_lang.semantics.occurrences import occurrences
 from grammar_lang.source import Source, Span
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.words import number_text
@@ -48,7 +47,7 @@ def own_params(compiled: Compiled) -> dict[str, set[Use]]:
     }
     uses: dict[str, set[Use]] = {name: set() for name in compiled.params}
     others = set()
-    for (kind, name, _), location, defines in occurrences(compiled.modules):
+    for (kind, name, _), location, defines in compiled.occurrences:
         if kind == "param" and not defines:
             uses[name].add(special.get(location, "weight"))
         elif kind == "param" and location.source is not compiled.origins.main:

@@ -100,7 +100,7 @@ class Parser:
         self.tally = Tally()
         """The sentences outside the language, and the unknown words, in the last call."""
         self.reports = True
-        """Whether each call ends by logging a summary of those, at the level INFO."""
+        """Whether each call ends by logging a summary of those, as a warning."""
         if trees:
             grammar.trees()
         grammar.require_fixed("no sentence has a fixed probability", "`freeze` it first")
@@ -146,7 +146,7 @@ class Parser:
                     self.progress(len(is_outside))
                 yield result
         if self.reports and (summary := tally.summary()):
-            logging.getLogger("wrig").info(summary)
+            logging.getLogger("wrig").warning(summary)
 
     def score_blocks(self, sentences: Inputs) -> Iterator[Floats]:
         """Yield what `score` returns, some sentences at a time."""

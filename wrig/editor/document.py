@@ -15,7 +15,7 @@ from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.formats import format_of, parse_as
 from grammar_lang.lint.linter import Linter
 from grammar_lang.semantics.compiler import compile_module
-from grammar_lang.semantics.occurrences import Entity, Occurrence, occurrences
+from grammar_lang.semantics.occurrences import Entity, Occurrence
 from grammar_lang.source import Source, Span, normal
 from grammar_lang.syntax.memo import Memo
 from grammar_lang.syntax.parser import parse
@@ -34,24 +34,22 @@ class Document:
         self._linter = Linter(self.compiled, limit=MAX_LIVE_RULES)
         self.diagnostics = [each for each in self._linter.run() if each.code != "too-large"]
 
-    @cached_property
-    def occurrences(self) -> list[Occurrence]:
-        return occurrences(self.compiled.modules)
-
     def at(self, offset: int) -> Occurrence | None:
-        own = (each for each in self.occurrences if each.location.source is self.source)
+        own = (each for each in self.compiled.occurrences if each.location.source is self.source)
         return next(
             (each for each in own if each.location.span.start <= offset <= each.location.span.end), None
         )
 
     def places(self, entity: Entity, definitions: bool, uses: bool) -> list[Location]:
-        wanted = (each for each in self.occurrences if (definitions if each.defines else uses))
+        wanted = (each for each in self.compiled.occurrences if (definitions if each.defines else uses))
         return [each.location for each in wanted if each.entity == entity]
 
     def renamed(self, entity: Entity, name: str) -> tuple[list[Location], str]:
         """Return where to write a new name, and how it is spelled. A name that is taken is refused."""
         name = normal(name.strip().strip("`"))
-        for other in {each.entity for each in self.occurrences if each.entity.name == name} - {entity}:
+        for other in {each.entity for each in self.compiled.occurrences if each.entity.name == name} - {
+            entity
+        }:
             same_space = other[::2] == entity[::2] or {other.kind, entity.kind} == {"variable", "value"}
             if same_space or (entity.kind == "variable" and self.compiled.modules[0].syntax == "cftg"):
                 raise WrigError(f"`{name}` is already a {other.kind}")

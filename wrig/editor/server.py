@@ -19,7 +19,7 @@ from grammar_lang.syntax.words import KEYWORDS, quoted_name
 from wrig.editor.document import Document
 
 _SEVERITIES = {"error": 1, "warning": 2, "note": 3}
-_FORMS = ("uniform", "categorical", "zipf", "pitman_yor", "once", "syllables", "words", "listed")
+_FORMS = ("uniform", "categorical", "zipf", "pitman_yor", "once", "syllables", "shortest", "words", "listed")
 
 
 class Server(LanguageServer):
