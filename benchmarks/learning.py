@@ -3,7 +3,7 @@
     python benchmarks/learning.py [--locallearner FOLDER] [--syntheticpcfg FOLDER]
 
 The folders are alexc17/locallearner, with Johnson's `lib/io` built in it, and alexc17/syntheticpcfg.
-Each takes about two minutes.
+Each takes about a minute.
 """
 
 import argparse
@@ -91,8 +91,16 @@ def main():
         if given.syntheticpcfg:
             script = [sys.executable, "-m", "syntheticpcfg.sample_fullgrammar", work / "theirs.pcfg"]
             options = ["--terminals", 1000, "--dirichletbinary", ALPHA, "--seed", 1]
-            theirs = cpu_seconds([*script, *options], PYTHONPATH=str(given.syntheticpcfg))
-            report("synth, times syntheticpcfg", theirs / synth, 50, detail=f"{theirs:.0f} s")
+            # wrig fits the lengths to a divergence of 0.05. The script's own default is ten times looser.
+            for divergence in (0.05, 0.5):
+                command = [*script, *options, "--length_em_termination_kld", divergence]
+                theirs = cpu_seconds(command, PYTHONPATH=str(given.syntheticpcfg))
+                report(
+                    f"synth, times syntheticpcfg at KL {divergence}",
+                    theirs / synth,
+                    50,
+                    detail=f"{theirs:.0f} s",
+                )
 
 
 if __name__ == "__main__":

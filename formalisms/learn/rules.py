@@ -17,7 +17,7 @@ from formalisms.learn.samples import Atom
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
 from formalisms.wcfg.numerals import tidy
-from formalisms.weighted.partition import partition, reachable
+from formalisms.weighted import graph
 
 
 class Branch(NamedTuple):
@@ -34,9 +34,13 @@ def decimals(weights: Floats) -> list[Fraction]:
 
 
 def _useful(grammar: Dense) -> list[int]:
+    """Return the nonterminals of finite derivations. They are so few that importing scipy would take longer."""
     table = grammar.table()
-    inside = partition(table).log_inside
-    return list(np.flatnonzero(reachable(table, inside) & (inside > -np.inf)).tolist())
+    tails, heads = graph.uses(table, graph.live_rules(table))
+    met = np.arange(grammar.size) == 0
+    for _ in range(grammar.size):
+        met[heads[met[tails]]] = True
+    return list(np.flatnonzero(met).tolist())
 
 
 def _rules(grammar: Dense, exact: bool) -> Iterator[tuple[int, list[int], Fraction]]:
