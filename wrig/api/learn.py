@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from attrs import field, frozen
 
+from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
 from formalisms.core.hashing import digest, fresh_seed
 from formalisms.core.trees import Derivation, Tree
@@ -86,14 +87,9 @@ def learn_counts(
         return Grammar(pcfg_of(tree for source in sources for tree in source))
 
 
-def _checked_threads(em: int | None, threads: int | None) -> int:
-    from formalisms.sampling.run import usable_cores
-
+def _check_steps(em: int | None) -> None:
     if em is not None and operator.index(em) < 0:
         raise OptionError("the number of EM steps cannot be negative")
-    if threads is not None and threads < 1:
-        raise OptionError("at least one thread is needed")
-    return threads or usable_cores()
 
 
 def _learn(sample: "Sample", options: Learning) -> Grammar:
@@ -105,7 +101,8 @@ def _learn(sample: "Sample", options: Learning) -> Grammar:
         raise TypeError(f"unexpected keyword argument {name!r}")
     method, size = options.get("method", "practical"), options.get("nonterminals")
     em, seed = options.get("em"), options.get("seed")
-    threads = _checked_threads(em, options.get("threads"))
+    _check_steps(em)
+    threads = thread_count(options.get("threads"))
     progress = options.get("progress") or (lambda _: None)
     fewest, most = len(sample.form.ranks) + 1, sample.form.most_nonterminals - 1
     if method not in METHODS:
@@ -165,7 +162,8 @@ def learn_em(
     """
     from wrig.api.reestimation import reestimate
 
-    threads = _checked_threads(em, threads)
+    _check_steps(em)
+    threads = thread_count(threads)
     loaded, encoding = load(grammar, **settings), settings.get("encoding")
     return reestimate(loaded, sentences, trees, encoding, em, threads, progress or (lambda _: None))
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -14,15 +14,12 @@ from formalisms.core.errors import OptionError, WrigError
 from formalisms.core.trees import Tree
 from formalisms.learn.inside_outside import Batches
 from formalisms.learn.samples import Sample, Strings, Trees, binarised, postorder
-from grammar_lang.formats import suffix_of
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import GrammarWarning
-from wrig.corpus.penn import LEAF, TreeBlock, read_derived_trees, read_tree_blocks
-from wrig.corpus.reading import File, name_of
+from wrig.corpus.penn import LEAF, TreeBlock, read_tree_blocks
+from wrig.corpus.reading import File
 from wrig.corpus.sentences import Sentence, Sentences, read_sentences
-from wrig.corpus.sniffing import content_of
-from wrig.corpus.treebanks import FORM, read_treebank
 
 StringData = Sentences | Corpus | Mapping[Sentence, float]
 TreeData = File | Corpus | Iterable[Tree[str] | str] | Mapping[Tree[str] | str, float]
@@ -35,23 +32,12 @@ def note(message: str) -> None:
     warnings.warn(GrammarWarning(f"note: {message}"), stacklevel=4)
 
 
-def _treebank_sentences(path: File, encoding: str | None) -> Iterator[Sentence] | None:
-    """Return the words of a file whose suffix says that it is a treebank. Its first line might be any sentence."""
-    if suffix_of(name_of(path)) not in (".conllu", ".conll", ".conllx", ".ptb", ".mrg", ".tree", ".trees"):
-        return None
-    if content_of(path) == "brackets":
-        return ((t,) if isinstance(t, str) else t.leaves() for t in read_derived_trees(path, encoding))
-    batches = read_treebank(path, encoding)
-    return ([row[FORM] for row in batch.rows(k)] for batch in batches for k in range(len(batch.starts) - 1))
-
-
 def _strings(source: Any, encoding: str | None) -> Strings:
     blocks: list[Any]
     if isinstance(source, Corpus):
         blocks = [source.token_ids()]
     else:
-        words = _treebank_sentences(source, encoding) if isinstance(source, str | PathLike) else None
-        blocks = list(read_sentences(words or source, encoding))
+        blocks = list(read_sentences(source, encoding))
     if not blocks:
         return Strings.of([])
     starts = starts_of(np.concatenate([np.diff(block.offsets) for block in blocks]))
