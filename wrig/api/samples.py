@@ -34,10 +34,7 @@ def note(message: str) -> None:
 
 def _strings(source: Any, encoding: str | None) -> Strings:
     blocks: list[Any]
-    if isinstance(source, Corpus):
-        blocks = [source.token_ids()]
-    else:
-        blocks = list(read_sentences(source, encoding))
+    blocks = [source.token_ids()] if isinstance(source, Corpus) else list(read_sentences(source, encoding))
     if not blocks:
         return Strings.of([])
     starts = starts_of(np.concatenate([np.diff(block.offsets) for block in blocks]))
