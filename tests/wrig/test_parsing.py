@@ -76,6 +76,14 @@ def test_terminals_with_spaces_are_read_back_from_text(run, files):
     assert np.exp(wrig.score("ice.wrig", [["ice cream"], ["ice", "cream"]])) == approx([0.25, 0.5])
 
 
+def test_a_corpus_gives_its_trees_and_a_lone_string_is_a_path():
+    grammar = wrig.loads(wrig.example("abcd"))
+    corpus = wrig.generate(grammar, 9, seed=1)
+    assert wrig.score(grammar, corpus, trees=True) == approx(wrig.score(grammar, corpus))
+    with pytest.raises(wrig.WrigError, match="in a list"):
+        wrig.score(grammar, "a b c d")
+
+
 def test_a_live_grammar_is_sent_to_freeze(run):
     result = run("score", "-", "nothing.txt", stdin=wrig.example("german"))
     assert result.exit_code == 1

@@ -23,6 +23,7 @@ from formalisms.parsing.forest import ENDLESS
 from formalisms.parsing.readings import Readings
 from formalisms.rig.inspection import Detail
 from wrig.api.collector import paused_collector
+from wrig.api.generate import Corpus
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.corpus.batching import Tally, Task, Trees, answered, spelled_trees, tasks
 from wrig.corpus.sentences import Sentence, Sentences, read_sentences
@@ -136,6 +137,8 @@ class Parser:
     ) -> Iterator[_Result]:
         """`ask` returns its answer for a batch, and which sentences are outside the language."""
         self.tally = tally = Tally()
+        if self.trees and isinstance(inputs, Corpus):
+            inputs = inputs.trees()
         blocks = (spelled_trees if self.trees else read_sentences)(inputs, self.encoding)  # type: ignore[arg-type]
         with self.grammar.explained():
             for task, (result, is_outside) in answered(

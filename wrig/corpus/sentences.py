@@ -1,6 +1,7 @@
 """Reading sentences: from text with one a line, from treebanks and JSON lines, or from Python."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, pairwise
@@ -11,7 +12,7 @@ from attrs import field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
 from formalisms.core.errors import WrigError
-from grammar_lang.source import normal
+from grammar_lang.source import ReadError, normal
 from wrig.corpus.penn import read_derived_trees
 from wrig.corpus.reading import File, name_of, stretches
 from wrig.corpus.sniffing import content_by_suffix
@@ -60,6 +61,8 @@ def read_sentences(
     if not isinstance(source, str | PathLike):
         return blocks_of(source, "sentence ")
     name = name_of(source)
+    if " " in name and not any(map(name.__contains__, "./\\")) and not os.path.exists(name):
+        raise ReadError(name, 1, "there is no such file", "in Python, put a lone sentence in a list")
     match content or content_by_suffix(source):
         case "rows":
             return blocks_of(_rows(source, encoding), f"{name}:")

@@ -149,7 +149,7 @@ def _rename(params: types.RenameParams) -> types.WorkspaceEdit | None:
 
 @server.feature(types.TEXT_DOCUMENT_COMPLETION)
 def _completion(params: types.CompletionParams) -> list[types.CompletionItem]:
-    found = server.documents[params.text_document.uri].occurrences
+    found = server.documents[params.text_document.uri].compiled.occurrences
     names = {quoted_name(each.entity.name): each.entity.kind for each in found if each.defines}
     names |= dict.fromkeys(sorted(KEYWORDS - {"_"}), "keyword") | dict.fromkeys(_FORMS, "form")
     return [types.CompletionItem(name, detail=kind) for name, kind in names.items()]
