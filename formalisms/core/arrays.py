@@ -47,6 +47,16 @@ def log_sum_by(groups: Ints, log_values: Floats, size: int) -> Floats:
         return np.log(sum_by(groups, np.exp(log_values - shift[groups]), size)) + shift
 
 
+def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """Return the distinct rows, and the place of each row among them."""
+    order = np.lexsort(rows.T)
+    rows = rows[order]
+    is_new = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))[: len(rows)]
+    places = np.empty(len(rows), dtype=np.int64)
+    places[order] = np.cumsum(is_new) - 1
+    return rows[is_new], places
+
+
 def records(rows: Iterable[tuple[Any, ...]], dtype: np.dtype[np.void]) -> Records:
     """Return the rows as an array of records."""
     return np.array(list(rows), dtype=dtype)

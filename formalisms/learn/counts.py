@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeVar
 
+import numpy as np
+
+from formalisms.core.arrays import distinct_rows
 from formalisms.core.errors import WrigError
+from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.core.names import Namer
 from formalisms.core.symbols import Nonterminal, Terminal
-from formalisms.core.trees import Tree
 from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
@@ -29,13 +32,35 @@ def _normalised(counts: Counter[tuple[str, _Right]]) -> Iterator[tuple[str, _Rig
         yield from ((name, right, Fraction(count, total)) for right, count in group.most_common())
 
 
-def pcfg_of(trees: Iterable[Tree[str]]) -> WCFG:
+def _rules_in(trees: FlatTrees) -> Counter[tuple[str, tuple[Any, ...]]]:
+    """Count the rules, in the order in which they first appear. A nonterminal on a right side is in a tuple."""
+    texts, found = trees.vocabulary, list[tuple[int, list[int], int]]()
+    for size in np.unique(trees.children[trees.children != LEAF]).tolist():
+        nodes = np.flatnonzero(trees.children == size)
+        below = trees.child(nodes[:, None], np.arange(size))
+        rows = np.column_stack(
+            [trees.ids[nodes], np.where(trees.children[below] == LEAF, ~trees.ids[below], trees.ids[below])]
+        )
+        # A subtree comes earlier in preorder if it starts earlier, or starts alike and ends later.
+        preorder = (trees.child(nodes, -1) + 2) * len(trees.ids) - nodes
+        distinct, places = distinct_rows(rows)
+        firsts = np.full(len(distinct), preorder.max())
+        np.minimum.at(firsts, places, preorder)
+        found += zip(firsts.tolist(), distinct.tolist(), np.bincount(places).tolist(), strict=True)
+    return Counter(
+        {
+            (texts[row[0]], tuple([texts[~k] if k < 0 else (texts[k],) for k in row[1:]])): n
+            for _, row, n in sorted(found)
+        }
+    )
+
+
+def pcfg_of(blocks: Iterable[FlatTrees]) -> WCFG:
     """A new start symbol is added if the trees' roots differ."""
     counts, roots = Counter[tuple[str, tuple[Any, ...]]](), Counter[str]()
-    for tree in trees:
-        roots[tree.label] += 1
-        for node in tree.subtrees():
-            counts[node.label, tuple([c if isinstance(c, str) else (c.label,) for c in node.children])] += 1
+    for trees in blocks:
+        counts.update(_rules_in(trees))
+        roots.update(map(trees.vocabulary.__getitem__, trees.ids[trees.starts[1:] - 1].tolist()))
     start = next(iter(roots), "")
     if len(roots) > 1:
         start = Namer(name for name, _ in counts).fresh(_START)

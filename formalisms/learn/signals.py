@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from bisect import bisect_left
 
+import numpy as np
 from attrs import frozen
 
-from formalisms.core.trees import Tree
+from formalisms.core.arrays import distinct_rows, starts_of
+from formalisms.core.flat_trees import LEAF, FlatTrees
 
 _FUNCTION = re.compile(r"(?<=[^-=])[-=](?=[^-=]).*(?<!-)$")
 _Z = 1.96
@@ -32,39 +33,34 @@ def _surely(hits: int, tries: int) -> float:
     return (hits + _Z**2 / 2 - _Z * math.sqrt(hits * (tries - hits) / tries + _Z**2 / 4)) / (tries + _Z**2)
 
 
-def signals(trees: Iterable[Tree[str]], functions: bool, min_count: int) -> list[Signal]:
+def signals(trees: FlatTrees, functions: bool, min_count: int) -> list[Signal]:
     """Return a row for each label, the most frequent first. An anchor is a word seen at least `min_count` times."""
-    nodes, words, alone = Counter[str](), Counter[str](), defaultdict[str, Counter[str]](Counter)
-    narrow = Counter[str]()
-
-    def node(label: str, below: list[list[tuple[str, set[str]]]]) -> list[tuple[str, set[str]]]:
-        """Pass up at most two words, each with the labels that have spanned it alone."""
-        found = [word for child in below for word in child][:2]
-        if label == _EMPTY:
-            words.subtract(word for word, _ in found)
-            return []
-        label = label if functions else _FUNCTION.sub("", label)
-        nodes[label] += bool(found)
-        if len(found) == 1:
-            word, labels = found[0]
-            narrow[label] += 1
-            alone[label][word] += label not in labels
-            labels.add(label)
-        return found
-
-    def leaf(word: str) -> list[tuple[str, set[str]]]:
-        words[word] += 1
-        return [(word, set())] if word else []
-
-    for tree in trees:
-        tree.fold(node, leaf)
-    rows = []
-    for label, count in sorted((+nodes).items(), key=lambda entry: (-entry[1], entry[0])):
-        own = alone[label]
-        frequent = sorted(word for word in own if words[word] >= min_count)
-        best = max(frequent, key=lambda word: _surely(own[word], words[word]), default=None)
-        hits = own[best] if best else 0
-        rows.append(
-            Signal(label, count, narrow[label] / count, best, hits, hits / words[best] if best else 0.0)
-        )
-    return rows
+    texts, nodes = trees.vocabulary, np.flatnonzero(trees.children != LEAF)
+    firsts, labels = trees.child(nodes, -1) + 1, trees.ids[nodes]
+    is_empty = np.isin(labels, [k for k, text in enumerate(texts) if text == _EMPTY])
+    changes = [np.bincount(ends[is_empty], minlength=len(trees.ids)) for ends in (firsts, nodes)]
+    is_word = (trees.children == LEAF) & (np.cumsum(changes[0] - changes[1]) == 0)
+    is_word &= np.array(list(map(bool, texts)), dtype=np.bool_)[trees.ids]
+    words, before = trees.ids[is_word], starts_of(is_word)
+    widths, seen = before[nodes] - before[firsts], np.bincount(words, minlength=len(texts)).tolist()
+    used, labels = np.unique(labels, return_inverse=True)
+    plain = [texts[k] if functions else _FUNCTION.sub("", texts[k]) for k in used.tolist()]
+    names = sorted(set(plain))
+    labels = np.array([bisect_left(names, name) for name in plain], dtype=np.int64)[labels]
+    counts, narrow = (
+        np.bincount(labels[kept], minlength=len(names)).tolist() for kept in (widths > 0, widths == 1)
+    )
+    # A word that one label spans twice over counts once.
+    spans = distinct_rows(np.column_stack([labels, before[firsts]])[widths == 1])[0]
+    pairs, places = distinct_rows(np.column_stack([spans[:, 0], words[spans[:, 1]]]))
+    best: dict[int, tuple[float, str | None, int, float]] = {}
+    for (label, word), hits in zip(pairs.tolist(), np.bincount(places).tolist(), strict=True):
+        if seen[word] >= min_count:
+            entry = -_surely(hits, seen[word]), texts[word], hits, hits / seen[word]
+            best[label] = min(best.get(label, entry), entry)
+    rows = [
+        Signal(name, n, narrow[k] / n, *best.get(k, (0.0, None, 0, 0.0))[1:])
+        for k, (name, n) in enumerate(zip(names, counts, strict=True))
+        if n
+    ]
+    return sorted(rows, key=lambda row: -row.count)

@@ -12,7 +12,7 @@ from itertools import count
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Ints, Records, columns, starts_of
+from formalisms.core.arrays import Floats, Ints, Records, columns, distinct_rows, starts_of
 from formalisms.core.numbers import log, log_sum
 from formalisms.core.symbols import ANY, Nonterminal, Term, Terminal, Variable
 from formalisms.core.trees import Step
@@ -34,16 +34,6 @@ from formalisms.sampling.chances import Chances
 
 _NODE, _ITEM, _DEPTH, _VALUES = range(4)
 """The columns of a ground item."""
-
-
-def _distinct(rows: Ints) -> tuple[Ints, Ints]:
-    """Return the distinct rows, and the place of each row among them."""
-    order = np.lexsort(rows.T)
-    rows = rows[order]
-    is_new = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))[: len(rows)]
-    places = np.empty(len(rows), dtype=np.int64)
-    places[order] = np.cumsum(is_new) - 1
-    return rows[is_new], places
 
 
 class Indexed(Engine):
@@ -201,7 +191,7 @@ class _Grounding:
         tests = np.zeros_like(rows[:, _DEPTH:])
         tested = [0, *(1 + k for k in self.engine.patterns[symbol].tested)]
         tests[:, tested] = rows[:, _DEPTH:][:, tested]
-        cases, places = _distinct(tests)
+        cases, places = distinct_rows(tests)
         options = [self.engine.matching(symbol, *case) for case in cases.tolist()]
         starts = starts_of(list(map(len, options)))
         numbers, logs = np.array([option for own in options for option in own]).reshape(-1, 2).T

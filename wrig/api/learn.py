@@ -15,7 +15,8 @@ from formalisms.core.trees import Derivation, Tree
 from formalisms.learn.counts import mcfg_of, pcfg_of
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
-from wrig.corpus.penn import read_rooted_trees
+from wrig.api.treebanks import Treebank, tree_blocks
+from wrig.corpus.penn import UNLABELLED
 from wrig.corpus.reading import File
 from wrig.corpus.sniffing import content_of
 
@@ -66,9 +67,7 @@ def _sentences(
                 )
 
 
-def learn_counts(
-    *treebanks: File | Iterable[Tree[str]], anchor: str = "form", encoding: str | None = None
-) -> Grammar:
+def learn_counts(*treebanks: Treebank, anchor: str = "form", encoding: str | None = None) -> Grammar:
     """Count and normalise: a PCFG from bracketed trees, or a lexicalised MCFG from dependency treebanks.
 
     `anchor` names the column of a dependency treebank that gives the terminals.
@@ -83,8 +82,7 @@ def learn_counts(
     with paused_collector():
         if files:
             return Grammar(mcfg_of(_sentences(files, anchor, encoding)))
-        sources = (read_rooted_trees(t, encoding) if isinstance(t, str | PathLike) else t for t in treebanks)
-        return Grammar(pcfg_of(tree for source in sources for tree in source))
+        return Grammar(pcfg_of(block.rooted(UNLABELLED) for block in tree_blocks(treebanks, encoding)))
 
 
 def _check_steps(em: int | None) -> None:

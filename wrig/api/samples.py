@@ -3,7 +3,6 @@
 import logging
 import warnings
 from collections.abc import Iterable, Mapping
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,14 @@ from attrs import evolve
 
 from formalisms.core.arrays import starts_of
 from formalisms.core.errors import OptionError, WrigError
+from formalisms.core.flat_trees import LEAF
 from formalisms.core.trees import Tree
 from formalisms.learn.inside_outside import Batches
-from formalisms.learn.samples import Sample, Strings, Trees, binarised, postorder
+from formalisms.learn.samples import Sample, Strings, Trees, binarised
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import GrammarWarning
-from wrig.corpus.penn import LEAF, TreeBlock, read_tree_blocks
+from wrig.api.treebanks import flat_trees
 from wrig.corpus.reading import File
 from wrig.corpus.sentences import Sentence, Sentences, read_sentences
 
@@ -42,30 +42,15 @@ def _strings(source: Any, encoding: str | None) -> Strings:
     return Strings([(word, 0) for word in blocks[-1].vocabulary], ids, starts, np.ones(len(starts) - 1))
 
 
-def _trees_in(blocks: list[TreeBlock]) -> Trees:
-    """Return what `postorder` gives for each tree, without making the trees."""
-    if not blocks:
-        return Trees.of([])
-    texts, ids = [*blocks[-1].vocabulary, ""], np.concatenate([block.ids for block in blocks])
-    children = np.concatenate([block.children for block in blocks])
-    starts, bare = (
-        starts_of(np.concatenate([np.diff(block.starts) for block in blocks])),
-        np.flatnonzero(children == 0),
-    )
+def _trees(source: Any, encoding: str | None) -> Trees:
+    """A node without children gets the empty leaf."""
+    flat = flat_trees([source], encoding)
+    texts, ids, children, starts = [*flat.vocabulary, ""], flat.ids, flat.children, flat.starts
+    bare = np.flatnonzero(children == 0)
     ranks = np.insert(np.where(children == LEAF, 0, np.maximum(children, 1)), bare, 0)
     keys, ids = np.unique(ranks * len(texts) + np.insert(ids, bare, len(texts) - 1), return_inverse=True)
     atoms = [(texts[key % len(texts)], key // len(texts)) for key in keys.tolist()]
     return Trees(atoms, ids, starts + np.searchsorted(bare, starts), np.ones(len(starts) - 1))
-
-
-def _trees(source: Any, encoding: str | None) -> Trees:
-    if isinstance(source, Corpus):
-        if source.n is None:
-            raise OptionError("a corpus with no end cannot be learned from; give it a size")
-        source = source.trees()
-    elif isinstance(source, str | PathLike):
-        return _trees_in(list(read_tree_blocks(source, encoding)))
-    return Trees.of((postorder(tree), 1) for tree in source)
 
 
 def as_read(source: StringData | TreeData, trees: bool, encoding: str | None) -> Sample:

@@ -5,42 +5,18 @@ from collections.abc import Iterator
 from itertools import count, islice
 
 import numpy as np
-from attrs import field, frozen
 
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import WrigError
+from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.core.trees import Tree
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
 
 UNLABELLED = "ROOT"
-LEAF = -1
 _MARKS = ("(", ")", "\0", UNLABELLED)
 """The first of every vocabulary. No text holds a NUL, so it can stand for a line's end."""
 _OPEN, _CLOSE, _LINE_END, _NO_LABEL = range(len(_MARKS))
-
-
-@frozen(eq=False)
-class TreeBlock:
-    """The nodes of some trees in postorder. An id is a position in `vocabulary`."""
-
-    ids: Ints
-    children: Ints
-    """How many each node has, or `LEAF` for a token."""
-    starts: Ints
-    vocabulary: list[str] = field(repr=False)
-    """One growing list, shared by all the blocks of a reading."""
-
-    def __iter__(self) -> Iterator[Tree[str] | str]:
-        stack = list[Tree[str] | str]()
-        for text, size in zip(
-            map(self.vocabulary.__getitem__, self.ids.tolist()), self.children.tolist(), strict=True
-        ):
-            if size > 0:
-                stack[-size:] = [Tree(text, tuple(stack[-size:]))]
-            else:
-                stack.append(text if size else Tree(text))
-        return iter(stack)
 
 
 def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
@@ -55,15 +31,10 @@ def read_derived_trees(path: File, encoding: str | None = None) -> Iterator[Tree
     return (tree for block in read_tree_blocks(path, encoding) for tree in block)
 
 
-def read_rooted_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
-    """Yield each tree, with a lone leaf under `ROOT`."""
-    return (Tree(UNLABELLED, (t,)) if isinstance(t, str) else t for t in read_derived_trees(path, encoding))
-
-
 def read_tree_blocks(
     path: File, encoding: str | None = None, lone_leaves: bool = True
-) -> Iterator[TreeBlock]:
-    """Yield the trees a block at a time."""
+) -> Iterator[FlatTrees]:
+    """Yield the trees a block at a time. The blocks share one growing vocabulary."""
     numbers, vocabulary = defaultdict[str, int](count(len(_MARKS)).__next__), list(_MARKS)
     numbers.update(zip(_MARKS, count()))
     # The tokens of the tree that is still open: their ids, lines, and the depths after them.
@@ -101,7 +72,7 @@ def _check(name: str, tokens: Ints, vocabulary: list[str], lone_leaves: bool) ->
         raise WrigError(f"{name}:{lines[at]}: a node has no label; is the tree of line {opened} closed?")
 
 
-def _block(ids: Ints, depths: Ints, vocabulary: list[str]) -> TreeBlock:
+def _block(ids: Ints, depths: Ints, vocabulary: list[str]) -> FlatTrees:
     """A node comes in postorder where it closes. Within one depth, brackets open and close in turn."""
     opens, closes = np.flatnonzero(ids == _OPEN), np.flatnonzero(ids == _CLOSE)
     opens, closes = (each[np.argsort(depths[each], kind="stable")] for each in (opens, closes))
@@ -111,6 +82,6 @@ def _block(ids: Ints, depths: Ints, vocabulary: list[str]) -> TreeBlock:
     inner = nodes[depths[nodes] > 0]
     parents = np.searchsorted((depths[closes] + 1) * len(ids) + closes, depths[inner] * len(ids) + inner)
     children[closes] = np.bincount(parents, minlength=len(closes))
-    return TreeBlock(
+    return FlatTrees(
         texts[nodes], children[nodes], np.append(0, np.flatnonzero(depths[nodes] == 0) + 1), vocabulary
     )

@@ -65,7 +65,7 @@ def read_sentences(
         raise ReadError(name, 1, "there is no such file", "in Python, put a lone sentence in a list")
     match content or content_by_suffix(source):
         case "rows":
-            return blocks_of(_rows(source, encoding), f"{name}:")
+            return blocks_of(_rows(source, encoding), f"{name}, row ")
         case "brackets":
             leaves = (
                 [tree] if isinstance(tree, str) else tree.leaves()
@@ -104,9 +104,11 @@ def _forms(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
 def _rows(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
     """Yield the `tokens` of each line of JSON or, without those, the words of its `text`."""
     for first, text in stretches(path, encoding):
-        for number, line in enumerate(text.removesuffix("\n").split("\n"), first):
+        for number, line in enumerate(text.split("\n"), first):
+            if not line.strip():
+                continue
             try:
-                row = json.loads(line) if line.strip() else {"tokens": []}
+                row = json.loads(line)
                 tokens = row["tokens"] if "tokens" in row else row["text"].split()
                 "".join(tokens)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
