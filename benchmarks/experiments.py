@@ -52,7 +52,7 @@ def data_share(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=6, help="0 leaves the grid out")
+    parser.add_argument("--trials", type=int, default=7, help="0 leaves the grid out")
     parser.add_argument("--finished", type=Path)
     options = parser.parse_args()
     if options.finished:

@@ -29,8 +29,15 @@ _LOCAL_SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 30,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
 }
-_DEAF = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-"""Ctrl-C reaches the workers too. They leave it to the client, which closes them."""
+_PRELOAD = """
+import atexit, gc, signal
+
+# Ctrl-C reaches the workers too. They leave it to the client, which closes them.
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+# Importing torch makes many objects and no garbage, and nothing needs collecting at exit.
+gc.set_threshold(200_000, 50, 100)
+atexit.register(gc.freeze)
+"""
 _POLL_SECONDS = 1.0
 _log = logging.getLogger("wrig")
 
@@ -75,7 +82,7 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
         memory_limit=0,
-        preload=[_DEAF],
+        preload=[_PRELOAD],
         silence_logs=logging.CRITICAL,
     )
     return stack.enter_context(cluster)
