@@ -78,10 +78,10 @@ class _Charts:
             if full != tuples.ROOM:
                 if sizes[tuples.GROWING[full]] >= MAX_EDGES:
                     raise TooLargeError(last, f"{MAX_EDGES:,} items or edges")
-                # What is more than a quarter full now would be the next to run out.
+                # What is more than a quarter full now would be the next to run out. Unused edges cost nothing.
                 for name, top in zip(tuples.GROWING, chart.tops.tolist(), strict=True):
                     if 4 * top > sizes[name] or name == tuples.GROWING[full]:
-                        sizes[name] = min(4 * sizes[name], MAX_EDGES)
+                        sizes[name] = min((16 if name == "edges" else 4) * sizes[name], MAX_EDGES)
             first = last
 
 
