@@ -36,13 +36,26 @@ CASES = {
     "an index": ("check G", f'S -> A[{2**32}]\nA[_] -> "a"', ""),
     "indices": ("check G", f'S -> A[{lines("1", 65, ",")}]\nA[{lines("_", 65, ",")}] -> "a"', ""),
     "draws": ("check G", f'dist D = uniform(1..2)\nS -> "a" where {lines("z{k} ~ D", 65, ",")}', ""),
-    "bases": ("check G", lines("dist D{k} = pitman_yor(0, 1, base=D{next})", 101) + '\ndist D101 = uniform(1..2)\nS -> "a" where z ~ D0', ""),
+    "bases": (
+        "check G",
+        lines("dist D{k} = pitman_yor(0, 1, base=D{next})", 101)
+        + '\ndist D101 = uniform(1..2)\nS -> "a" where z ~ D0',
+        "",
+    ),
     "zipf": ("check G", 'dist D = zipf(1..10000001, 1)\nS -> "a" where z ~ D', ""),
     "decay": ("check G", 'S -> S "a" decay 0.999 | "a"', ""),
     "syllables": ("check G", 'S -> A[1]\nstems s = syllables("a" "b", 1..33)\nvoice A[k] = s(k)', ""),
-    "letters": ("generate G", 'S -> A[999]\ndist D = uniform(1..999)\nS -> A[k] where k ~ D\nstems s = shortest("a")\nvoice A[k] = s(k)', ""),
+    "letters": (
+        "generate G",
+        'S -> A[999]\ndist D = uniform(1..999)\nS -> A[k] where k ~ D\nstems s = shortest("a")\nvoice A[k] = s(k)',
+        "",
+    ),
     "nodes in a derivation": ("generate G -n 1", doubling(40, '"a"'), ""),
-    "ground rules": ("reduce G", f"dist D = uniform(1..9999)\nS -> A[x, y] where x ~ D, y ~ D\n{STEMS}voice A[x, y] = s(x) + s(y)", ""),
+    "ground rules": (
+        "reduce G",
+        f"dist D = uniform(1..9999)\nS -> A[x, y] where x ~ D, y ~ D\n{STEMS}voice A[x, y] = s(x) + s(y)",
+        "",
+    ),
     "unary chains, to convert": ("convert G --to cnf", cycle(3000), ""),
     "unary chains, to parse": ("score G I", cycle(3000), "w1"),
     "length tables": ("generate G --min-length 100000000", X, ""),
@@ -54,11 +67,23 @@ CASES = {
     "edges of spans": ("parse G I --best 2", X, "x " * 2000),
     "edges of tuples": ("score G I", DENSE_TAG, "x " * 200),
     "nodes in a parse": ("parse G I", doubling(40, '""'), "\n"),
-    "forms": ("score G I", f"dist D = uniform(1..99999999)\nS -> A[x] where x ~ D\n{STEMS}voice A[x] = s(x)", "a"),
-    "sentences without a twin": ("pairs G --feature F", 'feature F = a | b\nS -> A[a] | A[b]\nA[a] -> "x"\nA[b] -> "y"', ""),
+    "forms": (
+        "score G I",
+        f"dist D = uniform(1..99999999)\nS -> A[x] where x ~ D\n{STEMS}voice A[x] = s(x)",
+        "a",
+    ),
+    "sentences without a twin": (
+        "pairs G --feature F",
+        'feature F = a | b\nS -> A[a] | A[b]\nA[a] -> "x"\nA[b] -> "y"',
+        "",
+    ),
     "words in a treebank": ("nestedness I", "", lines("{next}\ta\t_\t_\t_\t_\t{k}\tdep\t_\t_", 20_001)),
     "sentences in a data set": ("dataset G -n 100000001 -o out", X, ""),
-    "switches": ("dataset G -n 9 --all-switches -o out", lines('switch s{k}\nS -> "a" "b" flip s{k}', 11), ""),
+    "switches": (
+        "dataset G -n 9 --all-switches -o out",
+        lines('switch s{k}\nS -> "a" "b" flip s{k}', 11),
+        "",
+    ),
     "disjoint draws": ("dataset G -n 999 --disjoint -o out", 'S -> "a" | "b"', ""),
     "a rare relation": ("curves G --relation amod", 'S -> "a" | amod:"a" "b" @ 1e-9', ""),
     "cells": ("experiment I -o out", "", 'grammar = "toy"\nsentences = 9\ntrials = 100001\n[models.ngram]'),
@@ -74,7 +99,9 @@ def cap():
 def attempt(command, grammar, text):
     Path("G").write_text(grammar)
     Path("I").write_text(text)
-    with subprocess.Popen([*WRIG, *command.split()], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=cap) as process:
+    with subprocess.Popen(
+        [*WRIG, *command.split()], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=cap
+    ) as process:
         told = process.stderr.read().decode()
         _, status, used = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -91,7 +118,10 @@ def main():
         for name in sys.argv[1:] or CASES:
             is_refused, seconds, megabytes, message = attempt(*CASES[name])
             failures += not is_refused
-            print(f"{name:30} {'refused' if is_refused else 'FAILED':8}{seconds:6.1f} s {megabytes:6.0f} MB  {message[:120]}", flush=True)
+            print(
+                f"{name:30} {'refused' if is_refused else 'FAILED':8}{seconds:6.1f} s {megabytes:6.0f} MB  {message[:120]}",
+                flush=True,
+            )
     sys.exit(failures > 0)
 
 

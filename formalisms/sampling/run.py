@@ -11,7 +11,6 @@ import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
 from formalisms.core.cores import thread_count
-from formalisms.core.cores import usable_cores as usable_cores
 from formalisms.core.errors import WrigError
 from formalisms.core.hashing import digest
 from formalisms.rig.backbone import VOICED

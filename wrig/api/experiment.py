@@ -8,8 +8,8 @@ from pathlib import Path
 
 from attrs import asdict, frozen
 
+from formalisms.core.cores import usable_cores
 from formalisms.core.errors import OptionError, WrigError
-from formalisms.sampling.run import usable_cores
 from wrig.lab.design import Design, read_design
 from wrig.lab.models import NO_TORCH, needs_torch
 from wrig.lab.report import Failure, Report, report_of, write_report

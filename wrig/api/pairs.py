@@ -51,10 +51,14 @@ def pairs(
         size = min(max(_FIRST_BLOCK, n - len(found), barren), _BLOCK)
         if parser is None or (is_live and seen + size > horizon):
             horizon = max(4 * horizon, 4 * _BLOCK)
-            parser = Parser(freeze(loaded, horizon, seed=corpus.seed, max_length=max_length) if is_live else loaded)
+            parser = Parser(
+                freeze(loaded, horizon, seed=corpus.seed, max_length=max_length) if is_live else loaded
+            )
             parser.reports = False
         with paused_collector(), loaded.explained():
-            more = list(_confirmed(twins, parser, islice(derivations, size), f"{corpus.seed} ", seen))[: n - len(found)]
+            more = list(_confirmed(twins, parser, islice(derivations, size), f"{corpus.seed} ", seen))[
+                : n - len(found)
+            ]
         found, seen, barren = [*found, *more], seen + size, 0 if more else barren + size
         if progress:
             progress(len(more))
@@ -66,7 +70,9 @@ def pairs(
     return found
 
 
-def _confirmed(twins: Twins, parser: Parser, derivations: Iterable[Derivation], seed: str, first: int) -> Iterator[Pair]:
+def _confirmed(
+    twins: Twins, parser: Parser, derivations: Iterable[Derivation], seed: str, first: int
+) -> Iterator[Pair]:
     """Try each sentence's changes in a random order, one round of parsing at a time."""
     trying, found = {}, {}
     for number, derivation in enumerate(derivations, first):

@@ -25,10 +25,20 @@ def _text(pair: "wrig.Pair") -> str:
 @max_length_option
 @grammar_argument
 def command(
-    grammar: "wrig.Grammar", n: int, feature: str, seed: int | None, format: str, output: Target, max_length: int | None
+    grammar: "wrig.Grammar",
+    n: int,
+    feature: str,
+    seed: int | None,
+    format: str,
+    output: Target,
+    max_length: int | None,
 ) -> None:
     """Print minimal pairs: a sentence, a tab, and a twin that is outside the language."""
     with progress_bar(n, "pairs") as advance:
-        found = wrig.pairs(grammar, n, feature=feature, seed=told_seed(seed), max_length=max_length, progress=advance)
-    lines = (_text(pair) if format == "text" else json.dumps(asdict(pair), ensure_ascii=False) for pair in found)
+        found = wrig.pairs(
+            grammar, n, feature=feature, seed=told_seed(seed), max_length=max_length, progress=advance
+        )
+    lines = (
+        _text(pair) if format == "text" else json.dumps(asdict(pair), ensure_ascii=False) for pair in found
+    )
     write_text(output, "".join(f"{line}\n" for line in lines))

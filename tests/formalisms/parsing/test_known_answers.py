@@ -36,7 +36,10 @@ def test_nltk_parses(data, name):
     path = data / f"grammars/nltk/{name}.pcfg"
     theirs, ours = nltk.PCFG.fromstring(path.read_text("utf-8")), wrig.parser(path)
     for words in wrig.generate(path, 10, seed=1, max_length=7):
-        expected = {tree.pformat(10**6).rsplit(" (p=")[0]: tree.prob() for tree in nltk.InsideChartParser(theirs).parse(words)}
+        expected = {
+            tree.pformat(10**6).rsplit(" (p=")[0]: tree.prob()
+            for tree in nltk.InsideChartParser(theirs).parse(words)
+        }
         (parses,) = ours.best([words], 10**6)
         assert {str(parse): math.exp(parse.log_probability) for parse in parses} == approx(expected)
         assert math.exp(ours.score([words])[0]) == approx(sum(expected.values()))
@@ -109,6 +112,10 @@ def test_a_tree_with_endless_string_derivations():
 
 
 def test_posteriors_of_constituents_with_gaps():
-    found = wrig.parser(wrig.loads(wrig.example("ill-nested"))).posteriors(next(iter(wrig.generate(wrig.loads(wrig.example("ill-nested")), 1, seed=1, min_length=4, max_length=4))))
+    found = wrig.parser(wrig.loads(wrig.example("ill-nested"))).posteriors(
+        next(
+            iter(wrig.generate(wrig.loads(wrig.example("ill-nested")), 1, seed=1, min_length=4, max_length=4))
+        )
+    )
     assert found[("S", 0, 4)] == approx(1)
     assert any(len(constituent) == 5 for constituent in found)
