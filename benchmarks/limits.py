@@ -118,10 +118,8 @@ def main():
         for name in sys.argv[1:] or CASES:
             is_refused, seconds, megabytes, message = attempt(*CASES[name])
             failures += not is_refused
-            print(
-                f"{name:30} {'refused' if is_refused else 'FAILED':8}{seconds:6.1f} s {megabytes:6.0f} MB  {message[:120]}",
-                flush=True,
-            )
+            verdict = f"{'refused' if is_refused else 'FAILED':8}{seconds:6.1f} s {megabytes:6.0f} MB"
+            print(f"{name:30} {verdict}  {message[:120]}", flush=True)
     sys.exit(failures > 0)
 
 
