@@ -53,9 +53,13 @@ def test_a_file_as_people_save_it(files):
     ("name", "form"), [("a.conllu", "conllu"), ("a.ptb.gz", "tree"), ("a.jsonl", "jsonl")]
 )
 def test_what_generate_writes_in_other_formats_is_scored_too(files, name, form):
-    corpus = wrig.generate("g.wrig", 50, seed=1)
+    grammar = wrig.loads('grammar g : cftg\nS -> "f (g"(S, S) @ 0.4 | "(a" | "b c" | "d\\te" | "-LRB-"')
+    corpus = wrig.generate(grammar, 50, seed=1)
     corpus.write(name, form)
-    assert wrig.score("g.wrig", name).tolist() == wrig.score("g.wrig", corpus).tolist()
+    assert wrig.score(grammar, name).tolist() == wrig.score(grammar, corpus).tolist()
+    if form == "tree":
+        expected = [derivation.log_probability for derivation in corpus.derivations()]
+        assert wrig.score(grammar, name, trees=True) == approx(expected)
 
 
 def test_a_sentence_past_the_limit_is_refused_with_its_line(run, files):

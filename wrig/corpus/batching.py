@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice, pairwise
 from os import PathLike
 from typing import NamedTuple, TypeVar
@@ -12,7 +13,7 @@ import numpy as np
 from formalisms.cftg.tuples import CLOSE, LEAF, OPEN
 from formalisms.core.arrays import Bools, Ints
 from formalisms.core.errors import WrigError
-from formalisms.core.trees import Tree
+from formalisms.core.trees import Tree, bracket_safe, line_safe
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
 from wrig.corpus.penn import read_derived_trees
@@ -74,7 +75,9 @@ class Task(NamedTuple):
 def spelled_trees(trees: Trees, encoding: str | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
     if isinstance(trees, str | PathLike):
-        return blocks_of(map(_spelled, read_derived_trees(trees, encoding)), f"{name_of(trees)}, tree ")
+        return blocks_of(
+            map(_spelled, read_derived_trees(trees, encoding)), f"{name_of(trees)}, tree ", is_escaped=True
+        )
     return blocks_of(map(_spelled, trees), "tree ")
 
 
@@ -104,6 +107,15 @@ def tasks(
     blocks: Iterable[SentenceBlock], engine_of: Callable[[bool], Engine], trees: bool
 ) -> Iterator[Task]:
     known, work, stop = dict[int, list[int]](), _FIRST_WORK, np.zeros(1, dtype=np.bool_)
+
+    @cache
+    def numbers(engine: Engine, is_escaped: bool) -> Mapping[str, int]:
+        """A token as it stands comes before another's escaped spelling. In a tree, each begins with its kind."""
+        own, kind = engine.vocabulary, int(trees)
+        tokens = own.items() if is_escaped else ()
+        escaped = {t[:kind] + safe(t[kind:]): k for t, k in tokens for safe in (line_safe, bracket_safe)}
+        return {**escaped, **own} if escaped else own
+
     for block in blocks:
         engine, lengths = engine_of(block.is_text), np.diff(block.offsets)
         if lengths.max() > engine.max_length:
@@ -111,7 +123,7 @@ def tasks(
             raise WrigError(
                 f"{block.place(at)}: this has {lengths[at]:,} tokens; the limit is {engine.max_length:,}"
             )
-        words = _translated(block, known.setdefault(id(engine), []), engine.vocabulary)
+        words = _translated(block, known.setdefault(id(engine), []), numbers(engine, block.is_escaped))
         partners = _partners(block) if trees else np.zeros_like(words)
         costs, cuts = np.cumsum((lengths + 4) * (8 if trees else lengths + 4)), [0]
         while cuts[-1] < len(block):

@@ -8,7 +8,7 @@ from itertools import chain, count, islice, pairwise
 from os import PathLike
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
 from formalisms.core.errors import WrigError
@@ -39,6 +39,8 @@ class SentenceBlock:
     """One growing list, shared by all the blocks of a reading."""
     is_text: bool
     """Whether the tokens were parted at white space, so that none holds any."""
+    is_escaped: bool = False
+    """Whether they come from a treebank, which spells brackets, tabs and the like in other ways."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -71,14 +73,16 @@ def read_sentences(
                 [tree] if isinstance(tree, str) else tree.leaves()
                 for tree in read_derived_trees(source, encoding)
             )
-            return blocks_of(leaves, f"{name}, tree ")
+            return blocks_of(leaves, f"{name}, tree ", is_escaped=True)
         case "dependencies":
-            return blocks_of(_forms(source, encoding), f"{name}, sentence ")
+            return blocks_of(_forms(source, encoding), f"{name}, sentence ", is_escaped=True)
     return _numbered(_lines(source, encoding), f"{name}:")
 
 
-def blocks_of(sentences: Iterable[Sentence], origin: str) -> Iterator[SentenceBlock]:
-    return _numbered(_given(sentences), origin)
+def blocks_of(
+    sentences: Iterable[Sentence], origin: str, is_escaped: bool = False
+) -> Iterator[SentenceBlock]:
+    return (evolve(block, is_escaped=is_escaped) for block in _numbered(_given(sentences), origin))
 
 
 def _numbered(groups: Iterable[Sequence[Sentence]], origin: str) -> Iterator[SentenceBlock]:
