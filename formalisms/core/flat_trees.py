@@ -1,14 +1,13 @@
 """Many trees as arrays, for counting without making an object of each node."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import count
 
 import numpy as np
 from attrs import field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
+from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 
 LEAF = -1
@@ -26,33 +25,31 @@ class FlatTrees:
 
     @staticmethod
     def of(trees: Iterable[Tree[str] | str]) -> "FlatTrees":
-        numbers, nodes, starts = defaultdict[str, int](count().__next__), list[tuple[int, int]](), [0]
+        number, nodes, starts = Numbering(), list[tuple[str, int]](), [0]
         for tree in trees:
             pending, backwards = [tree], []
             while pending:
                 if isinstance(node := pending.pop(), str):
-                    backwards.append((numbers[node], LEAF))
+                    backwards.append((node, LEAF))
                 else:
-                    backwards.append((numbers[node.label], len(node.children)))
+                    backwards.append((node.label, len(node.children)))
                     pending += node.children
             nodes += reversed(backwards)
             starts.append(len(nodes))
-        ids, children = np.array(nodes, dtype=np.int64).reshape(-1, 2).T
-        return FlatTrees(ids, children, np.array(starts), list(numbers))
+        children = np.array([size for _, size in nodes], dtype=np.int64)
+        return FlatTrees(number(text for text, _ in nodes), children, np.array(starts), number.texts)
 
     @staticmethod
     def joined(parts: Sequence["FlatTrees"]) -> "FlatTrees":
         """Parts may share one vocabulary, or each have its own."""
-        numbers, none = defaultdict[str, int](count().__next__), np.zeros(0, dtype=np.int64)
+        number, none = Numbering(), np.zeros(0, dtype=np.int64)
         vocabularies = {id(part.vocabulary): part.vocabulary for part in parts}
-        renamed = {
-            key: np.fromiter(map(numbers.__getitem__, own), np.int64) for key, own in vocabularies.items()
-        }
+        renamed = {key: number(own) for key, own in vocabularies.items()}
         return FlatTrees(
             np.concatenate([none, *(renamed[id(part.vocabulary)][part.ids] for part in parts)]),
             np.concatenate([none, *(part.children for part in parts)]),
             starts_of(np.concatenate([none, *(np.diff(part.starts) for part in parts)])),
-            list(numbers),
+            number.texts,
         )
 
     def __iter__(self) -> Iterator[Tree[str] | str]:

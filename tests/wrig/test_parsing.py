@@ -47,6 +47,8 @@ def test_lines_stay_aligned_and_one_summary_names_the_unknown_words(run, files, 
 def test_a_file_as_people_save_it(files):
     (files / "odd.txt").write_bytes(unicodedata.normalize("NFD", "\ufeff x\té \r\nx\u00a0x").encode())
     assert wrig.score("g.wrig", "odd.txt").tolist() == wrig.score("g.wrig", [("x", "é"), "x x"]).tolist()
+    built = wrig.WCFG([wrig.Rule(wrig.Nonterminal("S"), [wrig.Terminal("e\u0301")])])
+    assert wrig.score(built, ["é", "e\u0301"]).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(

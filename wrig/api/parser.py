@@ -22,6 +22,7 @@ from formalisms.parsing.engine import Constituent, Engine
 from formalisms.parsing.forest import ENDLESS
 from formalisms.parsing.readings import Readings
 from formalisms.rig.inspection import Detail
+from grammar_lang.source import normal
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
@@ -82,11 +83,11 @@ class NextTokens:
 
 def _words(token: str) -> list[str]:
     """Return what a token becomes in a line of text."""
-    return line_safe(token).split()
+    return line_safe(normal(token)).split()
 
 
 def _whole(token: str) -> list[str]:
-    return [token]
+    return [normal(token)]
 
 
 class Parser:

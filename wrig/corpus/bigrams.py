@@ -1,15 +1,15 @@
 """Streams of lower-cased words and of dependency bigrams, from files or straight from a sampler."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
 from formalisms.core.errors import WrigError, suggestion
+from formalisms.core.numbering import Numbering
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.dependencies import Dependencies
 from formalisms.sampling.run import Run
@@ -41,12 +41,12 @@ class Forms:
     """Numbers the lower-cased forms."""
 
     def __init__(self) -> None:
-        self._numbers = defaultdict[str, int](count().__next__)
+        self._number = Numbering()
         self._vocabulary: Sequence[str] = ()
         self._known = np.zeros(0, dtype=np.int64)
 
     def of(self, texts: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._numbers.__getitem__, map(str.lower, texts)), np.int64, len(texts))
+        return self._number(map(str.lower, texts))
 
     def of_ids(self, ids: Ids | Ints, vocabulary: Sequence[str]) -> Ints:
         """Return the numbers of some ids, in a vocabulary that may have grown since the last call."""

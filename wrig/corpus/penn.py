@@ -1,14 +1,13 @@
 """Reading trees in Penn brackets, on one line each or on many."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count, islice
 
 import numpy as np
 
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import WrigError
 from formalisms.core.flat_trees import LEAF, FlatTrees
+from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
@@ -35,14 +34,13 @@ def read_tree_blocks(
     path: File, encoding: str | None = None, lone_leaves: bool = True
 ) -> Iterator[FlatTrees]:
     """Yield the trees a block at a time. The blocks share one growing vocabulary."""
-    numbers, vocabulary = defaultdict[str, int](count(len(_MARKS)).__next__), list(_MARKS)
-    numbers.update(zip(_MARKS, count()))
+    number = Numbering(_MARKS)
+    vocabulary = number.texts
     # The tokens of the tree that is still open: their ids, lines, and the depths after them.
     waiting, depth = list[Ints](), 0
     for first, text in stretches(path, encoding):
         tokens = normal(text).replace("(", " ( ").replace(")", " ) ").replace("\n", " \0 ").split()
-        ids = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
-        vocabulary += reversed(list(islice(reversed(numbers), len(numbers) - len(vocabulary))))
+        ids = number(tokens)
         depths = depth + np.cumsum((ids == _OPEN).astype(np.int64) - (ids == _CLOSE))
         found = np.stack([ids, first + np.cumsum(ids == _LINE_END), depths])[:, ids != _LINE_END]
         if not found.size:

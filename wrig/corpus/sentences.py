@@ -2,16 +2,15 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice, pairwise
+from itertools import chain, islice, pairwise
 from os import PathLike
 
-import numpy as np
 from attrs import evolve, field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
 from formalisms.core.errors import WrigError
+from formalisms.core.numbering import Numbering
 from grammar_lang.source import ReadError, normal
 from wrig.corpus.penn import read_derived_trees
 from wrig.corpus.reading import File, name_of, stretches
@@ -86,14 +85,13 @@ def blocks_of(
 
 
 def _numbered(groups: Iterable[Sequence[Sentence]], origin: str) -> Iterator[SentenceBlock]:
-    numbers, vocabulary, first = defaultdict[str, int](count().__next__), list[str](), 1
+    number, first = Numbering(), 1
     for sentences in groups:
         rows = [each.split() if isinstance(each, str) else each for each in sentences]
         offsets = starts_of(list(map(len, rows)))
-        ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int64, offsets[-1])
-        vocabulary += reversed(list(islice(reversed(numbers), len(numbers) - len(vocabulary))))
+        ids = number(chain.from_iterable(rows))
         yield SentenceBlock(
-            origin, first, ids, offsets, vocabulary, all(isinstance(each, str) for each in sentences)
+            origin, first, ids, offsets, number.texts, all(isinstance(each, str) for each in sentences)
         )
         first += len(rows)
 
