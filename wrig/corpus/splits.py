@@ -32,7 +32,7 @@ class Plan:
     shares: tuple[float, ...] = field(converter=_floats)
     by: str | None = None
     cut: int | None = None
-    disjoint: bool = False
+    disjoint: bool = field(default=False, converter=bool)
 
     def __attrs_post_init__(self) -> None:
         if not 1 <= self.n <= MAX_SENTENCES:
