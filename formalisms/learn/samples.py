@@ -15,6 +15,7 @@ from attrs import evolve, frozen
 from formalisms.cftg.terms import HOLE, Term, children_of, term
 from formalisms.core.arrays import Bits, Bools, Floats, Ints, owners_of, sum_by
 from formalisms.core.errors import OptionError
+from formalisms.core.flat_trees import FlatTrees
 from formalisms.core.hashing import GOLDEN, mix
 from formalisms.core.symbols import Terminal, Variable
 from formalisms.core.trees import Tree
@@ -219,18 +220,6 @@ class Strings(Sample):
         return string_plans(int(lengths.max())), lengths
 
 
-def postorder(tree: Tree[str] | str) -> list[Atom]:
-    """Return a tree's nodes. A node that does not have two children has their number for its rank."""
-    found, pending = [], [tree]
-    while pending:
-        if isinstance(node := pending.pop(), str):
-            found.append((node, 0))
-        else:
-            found.append((node.label, len(node.children) or 1))
-            pending += node.children or ("",)
-    return found[::-1]
-
-
 def binarised(nodes: Iterable[Atom]) -> Iterator[Atom]:
     """Make a tree in postorder binary, with the same leaves.
 
@@ -247,11 +236,9 @@ class Trees(Sample):
 
     @cached_property
     def first(self) -> Ints:
-        """Where each node's subtree begins: just after the last node that left a shallower stack."""
-        depth = np.append(0, np.cumsum(1 - self.ranks[self.ids]))
-        keys = depth * len(depth) + np.arange(len(depth))
-        ordered = np.sort(keys)
-        return np.asarray(ordered[np.searchsorted(ordered, keys[1:] - len(depth)) - 1] % len(depth))
+        """Where each node's subtree begins."""
+        shapes = FlatTrees(self.ids, self.ranks[self.ids], self.starts, [])
+        return shapes.child(np.arange(len(self.ids)), -1) + 1
 
     def data(self) -> Iterator[Tree[str] | str]:
         stack = list[Tree[str] | str]()

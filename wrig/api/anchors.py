@@ -4,8 +4,8 @@ from os import PathLike
 
 from formalisms.core.errors import WrigError
 from formalisms.learn.signals import Signal, signals
-from wrig.api.treebanks import Treebank, flat_trees
-from wrig.corpus.penn import UNLABELLED
+from wrig.api.treebanks import flat_trees
+from wrig.corpus.penn import UNLABELLED, Treebank
 from wrig.corpus.reading import name_of
 from wrig.corpus.sniffing import content_of
 

@@ -15,8 +15,8 @@ from formalisms.core.trees import Derivation, Tree
 from formalisms.learn.counts import mcfg_of, pcfg_of
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
-from wrig.api.treebanks import Treebank, tree_blocks
-from wrig.corpus.penn import UNLABELLED
+from wrig.api.treebanks import tree_blocks
+from wrig.corpus.penn import UNLABELLED, Treebank
 from wrig.corpus.reading import File
 from wrig.corpus.sniffing import content_of
 
@@ -202,7 +202,6 @@ def learn_twice(
 
     `nonterminals` is for the first step, and `tree_nonterminals` for the second. The other options are for both.
     """
-    from formalisms.learn.samples import Trees, postorder
     from wrig.api.parser import parser
     from wrig.api.samples import as_read, prepared
 
@@ -211,10 +210,8 @@ def learn_twice(
     pcfg, distinct = _learn(sample, options), list(sample.data())
     with paused_collector():
         parses = [_without_preterminals(best.tree) if best else None for best in parser(pcfg).parse(distinct)]
-        counted = [
-            (postorder(tree), n) for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree
-        ]
+        counted = {tree: n for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree}
         parse_of = dict(zip(distinct, parses, strict=True))
         trees = [parse_of.get(sentence) for sentence in read.data()]
-    second = _learn(Trees.of(counted).merged(), {**options, "nonterminals": tree_nonterminals})
+    second = _learn(as_read(counted, True, None).merged(), {**options, "nonterminals": tree_nonterminals})
     return LearnedTwice(pcfg, second, trees)

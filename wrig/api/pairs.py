@@ -59,7 +59,8 @@ def pairs(
             more = list(_confirmed(twins, parser, islice(derivations, size), f"{corpus.seed} ", seen))[
                 : n - len(found)
             ]
-        found, seen, barren = [*found, *more], seen + size, 0 if more else barren + size
+        found += more
+        seen, barren = seen + size, 0 if more else barren + size
         if progress:
             progress(len(more))
         if barren >= PATIENCE:

@@ -26,10 +26,11 @@ from grammar_lang.source import normal
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
-from wrig.corpus.batching import Tally, Task, Trees, answered, spelled_trees, tasks
+from wrig.corpus.batching import Tally, Task, answered, spelled_trees, tasks
+from wrig.corpus.penn import Treebank
 from wrig.corpus.sentences import Sentence, Sentences, read_sentences
 
-Inputs = Sentences | Trees
+Inputs = Sentences | Treebank
 _Result = TypeVar("_Result")
 
 
@@ -106,7 +107,7 @@ class Parser:
         if trees:
             grammar.trees()
         grammar.require_fixed("no sentence has a fixed probability", "`freeze` it first")
-        self._engine = cache(self._make_engine)
+        self._engine, self._splits = cache(self._make_engine), cache(self._has_spaced_tokens)
 
     def _make_engine(self, detail: Detail | None, splits: bool) -> Engine:
         """Without a detail, make the engine of prefixes, which need words that the sentence does not have."""
@@ -121,9 +122,12 @@ class Parser:
             own = self._engine(Detail.WORDS, splits)
             return own if isinstance(own, ContextFree) else prefix_engine(grammar.weighed, spell)
 
+    def _has_spaced_tokens(self, detail: Detail | None) -> bool:
+        tokens = list(self._engine(detail, False).vocabulary)
+        return _words(" ".join(tokens)) != tokens
+
     def _engine_of(self, detail: Detail | None) -> Callable[[bool], Engine]:
-        splits = cache(lambda: _words(" ".join(own := list(self._engine(detail, False).vocabulary))) != own)
-        return lambda is_text: self._engine(detail, is_text and not self.trees and splits())
+        return lambda is_text: self._engine(detail, is_text and not self.trees and self._splits(detail))
 
     @cached_property
     def vocabulary(self) -> list[str]:

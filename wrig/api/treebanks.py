@@ -6,13 +6,9 @@ from os import PathLike
 
 from formalisms.core.errors import OptionError
 from formalisms.core.flat_trees import FlatTrees
-from formalisms.core.trees import Tree
 from wrig.api.collector import paused_collector
-from wrig.corpus.penn import read_tree_blocks
-from wrig.corpus.reading import File
+from wrig.corpus.penn import Treebank, read_tree_blocks
 
-Treebank = File | Iterable[Tree[str] | str]
-"""A file of Penn brackets, a `Corpus`, or the trees themselves. A lone leaf is a string."""
 _BLOCK = 4096
 
 

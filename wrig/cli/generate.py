@@ -3,7 +3,15 @@
 import click
 
 import wrig
-from wrig.cli.options import COUNT, grammar_argument, max_length_option, output_option, seed_option, told_seed
+from wrig.cli.options import (
+    COUNT,
+    grammar_argument,
+    max_length_option,
+    output_option,
+    seed_option,
+    threads_option,
+    told_seed,
+)
 from wrig.cli.progress import progress_bar
 from wrig.corpus.formats import WRITERS
 from wrig.output import Target
@@ -16,7 +24,7 @@ from wrig.output import Target
 @output_option
 @click.option("--min-length", type=COUNT, default=0, metavar="N", help="Condition on at least N tokens.")
 @max_length_option
-@click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="All cores if left out.")
+@threads_option
 @grammar_argument
 def command(
     grammar: "wrig.Grammar",

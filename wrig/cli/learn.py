@@ -9,13 +9,17 @@ import click
 import wrig
 from formalisms.core.trees import bracket_safe
 from wrig.api.learn import ANCHORS, METHODS
-from wrig.cli.options import COUNT, encoding_option, grammar_options, output_option, seed_option, told_seed
+from wrig.cli.options import (
+    COUNT,
+    encoding_option,
+    grammar_options,
+    output_option,
+    seed_option,
+    threads_option,
+    told_seed,
+)
 from wrig.cli.progress import progress_bar
 from wrig.output import Target, write_text
-
-_threads_option = click.option(
-    "--threads", type=click.IntRange(1, 1024), metavar="N", help="By default, all cores."
-)
 
 
 @click.group("learn")
@@ -45,7 +49,7 @@ def _learner_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @click.option("--max-length", type=COUNT, metavar="N", help="Leave out data of over N words.")
     @seed_option
-    @_threads_option
+    @threads_option
     @encoding_option
     @output_option
     @wraps(command)
@@ -108,7 +112,7 @@ def twice(
     "--em", type=COUNT, metavar="ITERATIONS", help="Take so many steps. Else it runs to convergence."
 )
 @click.option("--trees", is_flag=True, help="SENTENCES holds bracketed trees, for a tree grammar.")
-@_threads_option
+@threads_option
 @output_option
 @grammar_options
 def em(grammar: str, sentences: str, output: Target, settings: Any, **options: Any) -> None:

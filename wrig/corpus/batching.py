@@ -16,12 +16,10 @@ from formalisms.core.errors import WrigError
 from formalisms.core.trees import Tree, bracket_safe, line_safe
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
-from wrig.corpus.penn import read_derived_trees
-from wrig.corpus.reading import File, name_of
+from wrig.corpus.penn import Treebank, read_derived_trees
+from wrig.corpus.reading import name_of
 from wrig.corpus.sentences import SentenceBlock, blocks_of
 
-Trees = File | Iterable[Tree[str] | str]
-"""A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
 _Result = TypeVar("_Result")
 _FIRST_WORK, _MOST_WORK = 1 << 12, 1 << 20
 """The sum of the squares of a batch's lengths. Batches start small, so that a short job uses all cores."""
@@ -72,7 +70,7 @@ class Task(NamedTuple):
             )
 
 
-def spelled_trees(trees: Trees, encoding: str | None) -> Iterator[SentenceBlock]:
+def spelled_trees(trees: Treebank, encoding: str | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
     if isinstance(trees, str | PathLike):
         return blocks_of(

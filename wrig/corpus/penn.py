@@ -1,6 +1,6 @@
 """Reading trees in Penn brackets, on one line each or on many."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from formalisms.core.trees import Tree
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
 
+Treebank = File | Iterable[Tree[str] | str]
+"""A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
 UNLABELLED = "ROOT"
 _MARKS = ("(", ")", "\0", UNLABELLED)
 """The first of every vocabulary. No text holds a NUL, so it can stand for a line's end."""

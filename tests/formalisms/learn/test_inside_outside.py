@@ -14,8 +14,15 @@ import wrig
 from formalisms.learn.forms import STRINGS, TREES, Dense
 from formalisms.learn.inside_outside import Batches
 from formalisms.learn.plans import length_plans
-from formalisms.learn.samples import Strings, Trees, postorder
+from formalisms.learn.samples import Strings, Trees
 from wrig import Tree
+
+
+def postorder(tree):
+    if isinstance(tree, str):
+        return [(tree, 0)]
+    return [*(atom for child in tree.children for atom in postorder(child)), (tree.label, len(tree.children))]
+
 
 words = st.sampled_from("abc")
 sentences = st.lists(words, min_size=1, max_size=4).map(lambda each: [(word, 0) for word in each])
