@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from formalisms.core.compiler import Kernel
+from tests.shadow import both_ways
+
 settings.register_profile(
     "wrig",
     derandomize=True,
@@ -13,6 +16,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("wrig")
+
+
+@pytest.fixture(autouse=True)
+def _kernels_run_both_ways(monkeypatch):
+    monkeypatch.setattr(Kernel, "__call__", both_ways(int(os.environ.get("WRIG_TEST_STEPS", 5000))))
 
 
 @pytest.fixture(scope="session")

@@ -1,95 +1,111 @@
-"""The decorators that compile hot loops with numba.
+"""The decorators for hot loops, which are interpreted for a small job and compiled with numba for any other.
 
 Kernels allocate nothing and raise nothing: they take arrays and return numbers. So they run without the GIL
 and without numba's runtime, which is also what lets a cached one load in milliseconds.
 """
 
-import logging
 import math
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from hashlib import blake2b
-from pathlib import Path
-from pickle import UnpicklingError
-from types import ModuleType
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-from numba import njit
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.dispatcher import Dispatcher
+import numpy as np
 
-from formalisms.core import hashing, instructions
+from formalisms.core import hashing
+from formalisms.core.interpreter import GaveUp, Trial
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_SMALL = 1 << 16
+"""An array with more elements shows that a job is worth importing numba for."""
+_BEFORE_LOADING, _BEFORE_COMPILING = 200_000, 1_000_000
+"""The steps that a process may interpret before it imports numba, and before it compiles what is not cached."""
 
 
-@cache
-def _announce() -> None:
-    logging.getLogger("wrig").info(
-        "compiling; this takes some seconds, and the result is kept for later runs"
-    )
+class _Helper:
+    """Stands for a compiled function until numba asks for its type. Python sees the function itself."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self.function, self.options = function, options
+        self.as_python = None if options else function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+    @cached_property
+    def compiled(self) -> Any:
+        from formalisms.core import machine_code
+
+        return machine_code.as_helper(self.function, **self.options)
+
+    @property
+    def _numba_type_(self) -> Any:
+        from formalisms.core import machine_code
+
+        return machine_code.type_of(self.compiled)
 
 
-def _source_files(function: Callable[..., Any]) -> set[str]:
-    """Return the files of a function and of all the compiled functions that it may call."""
-    files, pending = {__file__, instructions.__file__}, [function.__globals__]
-    for names in pending:
-        if names["__file__"] not in files:
-            files.add(names["__file__"])
-            for value in names.values():
-                if isinstance(value, ModuleType) and value.__name__.startswith("formalisms."):
-                    pending.append(vars(value))
-                elif isinstance(value, Dispatcher):
-                    pending.append(value.py_func.__globals__)
-    return files
+class _Instruction(_Helper):
+    @cached_property
+    def compiled(self) -> Any:
+        from formalisms.core import intrinsics
+
+        return getattr(intrinsics, self.function.__name__)
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, made to notice edits to callees in other files, and to load without the compiler.
+class Kernel(_Helper):
+    interpreted: float = 0
+    """The steps that all kernels have taken in Python."""
 
-    Each version of a kernel has files of its own. In numba's shared index, two processes that compile for other
-    types or processors at once may claim the same file, and one then loads the other's machine code.
-    """
+    @cached_property
+    def compiled(self) -> Any:
+        from formalisms.core import machine_code
 
-    def _choose_files(self, signature: Any, codegen: Any) -> None:
-        sources = b"".join(Path(file).read_bytes() for file in sorted(_source_files(self._py_func)))
-        version = blake2b(
-            sources + repr((signature, codegen.magic_tuple(), numba.__version__)).encode(), digest_size=10
-        )
-        self._cache_file = IndexDataCacheFile(
-            self.cache_path, f"{self._impl.filename_base}.{version.hexdigest()}", 0
-        )
+        return machine_code.as_kernel(self.function)
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        self._choose_files(signature, target_context.codegen())
-        # The inherited method first imports all of numba's typing tables, which takes half a second.
-        with suppress(OSError, EOFError, UnpicklingError):
-            if (found := self._load_overload(signature, target_context)) is not None:
-                return found
-        _announce()
-        return None
+    def __call__(self, *arguments: Any) -> Any:
+        if "numba" not in sys.modules and _is_small(arguments):
+            with suppress(GaveUp):
+                return self._interpret(arguments, _BEFORE_LOADING)
+        from formalisms.core.machine_code import NotCompiled, may_compile
 
-    def save_overload(self, signature: Any, data: Any) -> None:
-        self._choose_files(signature, data.codegen)
-        with suppress(OSError):  # A full disk costs the next run its head start, and nothing else.
-            self.flush()
-            super().save_overload(signature, data)
+        with suppress(NotCompiled):
+            return self.compiled(*arguments)
+        with suppress(GaveUp):
+            return self._interpret(arguments, _BEFORE_COMPILING)
+        may_compile.set()
+        return self.compiled(*arguments)
+
+    def _interpret(self, arguments: tuple[Any, ...], most: int) -> Any:
+        trial = Trial(allowed := most - Kernel.interpreted)
+        try:
+            return trial.run(self.function, arguments)
+        finally:
+            Kernel.interpreted += allowed - trial.steps
+
+
+def _is_small(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_small, value))
+    return not isinstance(value, np.ndarray) or value.size <= _SMALL
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python calls, and keep the result on disk if any cache folder is writable."""
-    compiled = njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
-    return cast(_Function, compiled)
+    """Mark a function that Python calls."""
+    return cast(_Function, Kernel(function))
 
 
 def helper(function: _Function, **options: Any) -> _Function:
-    """Compile a function that only kernels call."""
-    return cast(_Function, njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, **options)(function))
+    """Mark a function that only kernels call. With options for numba, it is never interpreted."""
+    return cast(_Function, _Helper(function, **options))
+
+
+def instruction(function: _Function) -> _Function:
+    """Mark a helper whose compiled form is the one of that name in `intrinsics`."""
+    return cast(_Function, _Instruction(function))
 
 
 mix = helper(hashing.mix)

@@ -1,5 +1,6 @@
 """Drawing a value from the distribution table, and finding a value's probability."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -169,6 +170,6 @@ def log_chance(draws: Draws, scratch: Scratch, slots: Ids, site: int, value: int
         elif kind == ALIAS:
             log_share = _log_share(draws, start, value)
         elif start <= value < start + layer["size"]:
-            log_share = -np.log(layer["size"])
+            log_share = -math.log(layer["size"])
         return log_add(log_found, log_left + log_share)
     return log_found

@@ -28,6 +28,7 @@ _Result = TypeVar("_Result")
 BLOCK_NODES = 1 << 18
 """The nodes in a usual block: enough to hide Python's share, and few enough to stay in cache."""
 _FIRST_BLOCK = 16
+_ROOMY_SENTENCE = 64
 
 
 class Run:
@@ -117,7 +118,8 @@ class Run:
     def _grow(self, first: int, count: int) -> Forest | None:
         """Plant some sentences in this thread's forest, and grow them. Return None if they are too many."""
         tables, condition = self.sampler.tables, self.sampler.condition
-        capacity, most = 2 * (2 * BLOCK_NODES + _FIRST_BLOCK + tables.slack), MAX_NODES + tables.slack
+        nodes = BLOCK_NODES if self.n is None else min(BLOCK_NODES, _ROOMY_SENTENCE * self.n)
+        capacity, most = 2 * (2 * nodes + _FIRST_BLOCK + tables.slack), MAX_NODES + tables.slack
         while True:
             forest = self._forest(capacity)
             plant(tables, forest, self.seed, first, count)

@@ -7,6 +7,9 @@ import numpy as np
 from formalisms.core.arrays import Bools, Ints, starts_of
 from formalisms.weighted.table import RuleTable
 
+_LARGEST_DENSE = 256
+"""Up to this many vertices, a matrix answers in a hundredth of the time that importing scipy's graphs takes."""
+
 
 def live_rules(table: RuleTable) -> Bools:
     """Return the rules that begin some finite derivation of positive weight. Linear time."""
@@ -35,6 +38,8 @@ def uses(table: RuleTable, rules: Bools) -> tuple[Ints, Ints]:
 
 def reached(size: int, tails: Ints, heads: Ints, sources: Ints) -> Bools:
     """Return the vertices that some source leads to, the sources included."""
+    if size <= _LARGEST_DENSE:
+        return np.asarray(_closure(size, tails, heads)[sources].any(axis=0))
     from scipy.sparse import csgraph, csr_array
 
     arcs = np.append(tails, np.full(len(sources), size)), np.append(heads, sources)
@@ -49,6 +54,29 @@ def components(size: int, tails: Ints, heads: Ints) -> tuple[Ints, Bools]:
 
     Components are numbered so that an arc never leads to a higher one.
     """
+    labels = (_dense_labels if 0 < size <= _LARGEST_DENSE else _sparse_labels)(size, tails, heads)
+    cyclic = np.zeros(labels.max(initial=-1) + 1, dtype=np.bool_)
+    cyclic[labels[tails][labels[tails] == labels[heads]]] = True
+    return labels, cyclic
+
+
+def _closure(size: int, tails: Ints, heads: Ints) -> Bools:
+    """Return whether each vertex leads to each, by squaring."""
+    leads, known = np.eye(size, dtype=np.bool_), 0
+    leads[tails, heads] = True
+    while known < (known := int(np.count_nonzero(leads))):
+        paths = leads.astype(np.float32)
+        leads = paths @ paths > 0
+    return leads
+
+
+def _dense_labels(size: int, tails: Ints, heads: Ints) -> Ints:
+    leads = _closure(size, tails, heads)
+    first_member = (leads & leads.T).argmax(axis=1)
+    return np.unique(leads.sum(axis=1) * size + first_member, return_inverse=True)[1]
+
+
+def _sparse_labels(size: int, tails: Ints, heads: Ints) -> Ints:
     from scipy.sparse import csgraph, csr_array
 
     graph = csr_array((np.ones(len(tails)), (tails, heads)), shape=(size, size))
@@ -60,10 +88,8 @@ def components(size: int, tails: Ints, heads: Ints) -> tuple[Ints, Bools]:
         for tail, head in zip(labels[tails].tolist(), labels[heads].tolist(), strict=True):
             if tail != head:
                 sorter.add(tail, head)
-        labels = np.argsort(list(sorter.static_order()))[labels]
-    cyclic = np.zeros(count, dtype=np.bool_)
-    cyclic[labels[tails][labels[tails] == labels[heads]]] = True
-    return labels, cyclic
+        return np.argsort(list(sorter.static_order()))[labels]
+    return labels
 
 
 def members_by_component(labels: Ints, count: int) -> tuple[Ints, Ints]:

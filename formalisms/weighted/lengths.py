@@ -18,6 +18,7 @@ MAX_CELLS = 200_000_000
 MAX_STEPS = 200_000_000_000
 """The most entries, and the most multiplications, that a length table may take."""
 
+_SHORT = 32
 FAINT = 1e-130
 """Below this, a sum of products is taken again from the logs."""
 _LOG_FLUSHED = math.log(1e-150)
@@ -185,7 +186,8 @@ def _dot(linear: Floats, head: int, tail: int, end: int, low: int, high: int) ->
     return total
 
 
-_reordered_dot = helper(_dot, fastmath={"reassoc"})
+_short_dot, _long_dot = helper(_dot), helper(_dot, fastmath={"reassoc"})
+"""The second adds in whatever order suits the processor, so no interpreter can give the same bits."""
 
 
 @helper
@@ -242,7 +244,8 @@ def _fill(
         for row in range(len(shapes.group_start) + 1, len(shapes.head)):
             head, tail = shapes.head[row], shapes.tail[row]
             low, high = max(1, n - reach[tail, side]), min(n - 1, reach[head, 0])
-            total = _reordered_dot(linear, head, tail, base + n, low, high)
+            terms = linear, head, tail, base + n, low, high
+            total = _short_dot(*terms) if high - low < _SHORT else _long_dot(*terms)
             if total >= FAINT:
                 interior[row] = math.log(total)
             else:

@@ -54,16 +54,19 @@ def test_an_install_with_nowhere_to_keep_compiled_code(tmp_path):
     ]:
         path.touch()
     env = {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path), "PATH": os.environ["PATH"]}
-    command = [*WRIG, "info", "-", "--max-length", "2", "--json"]
-    result = subprocess.run(command, input=b'S -> S "a" | "a"', env=env, cwd=tmp_path, capture_output=True)
-    assert (result.returncode, result.stderr) == (0, b"")
-    assert b"0.25" in result.stdout
+    command = [*WRIG, "info", "-", "--max-length", "100", "--json"]
+    result = subprocess.run(command, input=b'S -> S S | "a" @ 3', env=env, cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stderr.count(b"\n"), b"compiling" in result.stderr) == (0, 1, True)
+    assert b"0.140625" in result.stdout
     assert not list(tmp_path.rglob("*.nb[ic]"))
 
 
 def test_two_first_runs_at_once_leave_a_sound_cache(tmp_path):
     (path := tmp_path / "g.wrig").write_text('S -> "a" S | "b"')
-    command, env = [*WRIG, "generate", path, "--seed", "1"], {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    command, env = (
+        [*WRIG, "generate", path, "--seed", "1", "-n", "50000"],
+        {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)},
+    )
 
     def start():
         return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
