@@ -3,7 +3,8 @@
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ids, Ints
+from formalisms.core.arrays import Bools, Floats, Ids, Ints
+from formalisms.rig.backbone import HIDDEN
 from formalisms.sampling import ordering
 from formalisms.sampling.forest import TOP, Forest
 from formalisms.sampling.requests import Requests, score
@@ -34,6 +35,11 @@ class Block:
     @property
     def nodes(self) -> int:
         return int(self.forest.cursor[TOP])
+
+    def hidden(self) -> Bools:
+        """Return whether each node stands for nothing written, as a root or a terminal's node does."""
+        by_rule = np.append(self.sampler.backbone.origin == HIDDEN, [True, True])
+        return by_rule[self.forest.rule[: self.nodes]]
 
     def node_tokens(self) -> Ids:
         """Return each node's own token, or `SILENT`."""

@@ -10,7 +10,7 @@ import numpy as np
 from formalisms.core.arrays import Ids, Ints
 from formalisms.core.templates import tree_from
 from formalisms.core.trees import Derivation, Step, Tree
-from formalisms.rig.backbone import HIDDEN, Backbone
+from formalisms.rig.backbone import Backbone
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.ordering import CLOSING
 from formalisms.sampling.templates import Reader
@@ -27,7 +27,7 @@ def sentences_of(block: tuple[Ids, Ints, list[str]]) -> Iterator[tuple[str, ...]
 
 def trees_of(backbone: Backbone, block: Block) -> Iterator[Tree[str]]:
     names = cache(lambda rule: backbone.signature(backbone.table.lhs.item(rule))[0])
-    return _trees(backbone, block, lambda _, rule: names(rule))
+    return _trees(block, lambda _, rule: names(rule))
 
 
 def derivations_of(backbone: Backbone, block: Block) -> Iterator[Derivation]:
@@ -39,17 +39,17 @@ def derivations_of(backbone: Backbone, block: Block) -> Iterator[Derivation]:
         return Step(backbone.symbol(backbone.table.lhs[rule], codes), origin if origin >= 0 else None)
 
     arity = cache(lambda rule: backbone.signature(backbone.table.lhs.item(rule))[1])
-    trees = _trees(backbone, block, lambda node, rule: step(rule, *values[node, : arity(rule)].tolist()))
+    trees = _trees(block, lambda node, rule: step(rule, *values[node, : arity(rule)].tolist()))
     stateful = backbone.inspection.stateful
     return map(Derivation, trees, [None] * block.count if stateful else block.log_probabilities().tolist())
 
 
-def _trees(backbone: Backbone, block: Block, label: Callable[[int, int], _Label]) -> Iterator[Tree[_Label]]:
+def _trees(block: Block, label: Callable[[int, int], _Label]) -> Iterator[Tree[_Label]]:
     """Return the trees, with a label for each node and its table rule."""
     tour, starts = block.tour()
     nodes = tour % CLOSING
     rules, tokens = block.forest.rule[nodes], block.node_tokens()[nodes]
-    bare = np.append(backbone.origin == HIDDEN, [True, True])[rules]
+    bare = block.hidden()[nodes]
     kept = ~bare | ((tour < CLOSING) & (tokens != SILENT))
     events = np.stack([tour, rules, tokens, bare])[:, kept]
     vocabulary, ends = block.vocabulary, np.append(0, np.cumsum(kept))[starts]

@@ -1,14 +1,18 @@
 """Minimal pairs."""
 
-import math
-import random
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable
+from contextlib import closing
+from functools import lru_cache
 from typing import Unpack
 
-from formalisms.analysis.twins import Pair, Twins
+import numpy as np
+
+from formalisms.analysis.changes import Changes
+from formalisms.analysis.twins import Pair, Sentence, Twins
+from formalisms.core.arrays import Bools
 from formalisms.core.errors import OptionError, WrigError, suggestion
-from formalisms.core.trees import Derivation
+from formalisms.sampling.nodes import Nodes
+from formalisms.sampling.run import Run
 from wrig.api.collector import paused_collector
 from wrig.api.freeze import freeze
 from wrig.api.generate import generate
@@ -19,7 +23,9 @@ __all__ = ["Pair", "pairs"]
 
 PATIENCE = 20_000
 """After so many sentences in a row without a twin, the search ends with an error."""
-_FIRST_BLOCK, _BLOCK = 64, 2048
+_FEWEST = 8
+_FIRST_HORIZON = 8192
+"""The sentences after which a live grammar is first frozen. Each later horizon is four times the last."""
 
 
 def pairs(
@@ -44,51 +50,33 @@ def pairs(
     if n < 0:
         raise OptionError("the number of pairs cannot be negative")
     corpus = generate(loaded, seed=seed, max_length=max_length)
-    twins, derivations = Twins(loaded.weighed.backbone, feature), corpus.derivations()
-    is_live, parser = loaded.weighed.backbone.inspection.stateful, None
-    found, seen, barren, horizon = list[Pair](), 0, 0, 0
-    while len(found) < n:
-        size = min(max(_FIRST_BLOCK, n - len(found), barren), _BLOCK)
-        if parser is None or (is_live and seen + size > horizon):
-            horizon = max(4 * horizon, 4 * _BLOCK)
-            parser = Parser(
-                freeze(loaded, horizon, seed=corpus.seed, max_length=max_length) if is_live else loaded
-            )
-            parser.reports = False
-        with paused_collector(), loaded.explained():
-            more = list(_confirmed(twins, parser, islice(derivations, size), f"{corpus.seed} ", seen))[
-                : n - len(found)
-            ]
-        found += more
-        seen, barren = seen + size, 0 if more else barren + size
-        if progress:
-            progress(len(more))
-        if barren >= PATIENCE:
-            raise WrigError(
-                f"in {barren:,} sentences, no change of `{feature}` at one place led outside the language; "
-                "a feature gives pairs only if a word shows it, and another word or a rule demands it"
-            )
+    changes, is_live = Changes(loaded.weighed.backbone, feature), loaded.weighed.backbone.inspection.stateful
+
+    @lru_cache(maxsize=1)
+    def judge(horizon: int) -> Callable[[list[Sentence]], Bools]:
+        parser = Parser(
+            freeze(loaded, horizon, seed=corpus.seed, max_length=max_length) if is_live else loaded
+        )
+        parser.reports = False
+        return lambda twins: np.isneginf(parser.score(twins))
+
+    found, barren, horizon = list[Pair](), 0, _FIRST_HORIZON
+    run = Run(corpus.sampler, None, corpus.seed, detailed=True)
+    with paused_collector(), loaded.explained(), closing(run.map(Nodes, threads=1)) as blocks:
+        while len(found) < n:
+            twins, low = Twins(changes, nodes := next(blocks)), 0
+            while len(found) < n and low < len(twins.sentences):
+                horizon *= 4 if nodes.first + low == horizon else 1
+                size = max(_FEWEST, n - len(found), barren)
+                high = min(low + size, len(twins.sentences), horizon - nodes.first)
+                more = twins.pairs(range(low, high), corpus.seed, judge(horizon * is_live))[: n - len(found)]
+                found += more
+                low, barren = high, 0 if more else barren + high - low
+                if progress:
+                    progress(len(more))
+                if barren >= PATIENCE:
+                    raise WrigError(
+                        f"in {barren:,} sentences, no change of `{feature}` at one place led outside the language; "
+                        "a feature gives pairs only if a word shows it, and another word or a rule demands it"
+                    )
     return found
-
-
-def _confirmed(
-    twins: Twins, parser: Parser, derivations: Iterable[Derivation], seed: str, first: int
-) -> Iterator[Pair]:
-    """Try each sentence's changes in a random order, one round of parsing at a time."""
-    trying, found = {}, {}
-    for number, derivation in enumerate(derivations, first):
-        sentence, sites = twins.sites(derivation.steps)
-        random.Random(f"{seed}{number}").shuffle(changes := twins.changes(sites))
-        trying[number] = sentence, sites, changes
-    while trying:
-        asked = {}
-        for number, (sentence, _, changes) in trying.items():
-            while changes and number not in asked:
-                if (twin := twins.twin(sentence, change := changes.pop())) != sentence:
-                    asked[number] = twin, change
-        scores = parser.score(twin for twin, _ in asked.values())
-        for (number, (_, change)), score in zip(asked.items(), scores.tolist(), strict=True):
-            if score == -math.inf:
-                found[number] = twins.pair(*trying[number][:2], change)
-        trying = {number: trying[number] for number in asked if number not in found}
-    return (found[number] for number in sorted(found))
