@@ -14,7 +14,17 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+from formalisms.core.unsigned import Pipeline
+
+_OPTIONS = {
+    "pipeline_class": Pipeline,
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_COMMON = "machine_code", "intrinsics", "unsigned"
+"""The files that have a part in all machine code."""
 
 may_compile = threading.Event()
 
@@ -73,7 +83,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """
 
     def _choose_files(self, signature: Any, codegen: Any) -> None:
-        sources = _contents(__file__) + _contents(Path(__file__).with_name("intrinsics.py"))
+        sources = b"".join(_contents(Path(__file__).with_stem(name)) for name in _COMMON)
         setting = repr((signature, codegen.magic_tuple(), numba.__version__)).encode()
         version = blake2b(sources + _fingerprint(self._py_func) + setting, digest_size=10)
         self._cache_file = IndexDataCacheFile(

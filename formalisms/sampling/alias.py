@@ -85,6 +85,6 @@ def search(cumulative: Floats | Ints, low: int, high: int, point: float) -> int:
     size, steps = high - low, 0
     while (size > 1) | (steps < _STEADY_STEPS):
         half, steps = size >> 1, steps + 1
-        low += half * (cumulative[np.uint64(low + half - (half > 0))] <= point)
+        low += half * (cumulative[low + half - (half > 0)] <= point)
         size -= half
     return low

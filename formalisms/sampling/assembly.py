@@ -9,6 +9,7 @@ from formalisms.core.symbols import Index, Nonterminal
 from formalisms.rig.backbone import Backbone, Bucket, Ground
 from formalisms.rig.distributions import PitmanYor, Row
 from formalisms.rig.rules import Rule
+from formalisms.rig.sorts import Sort
 from formalisms.sampling.binding import CALL, DISPATCH, DRAW, PLAN, Binding, Dispatching
 from formalisms.sampling.draws import Scratch
 from formalisms.sampling.layers import Layers
@@ -38,10 +39,12 @@ class Assembly:
         self.registers = self.layers.registers()
         plan_of = np.zeros(len(self.grammar.rules) + 2, dtype=np.int64)
         plan_of[numbers] = 2 + np.arange(len(numbers))
+        queues = self._queues()
+        self.queues = max(queues, default=0) + 1
         self.binding = Binding(
             np.append(plan_of[backbone.origin], [1, 0]),
             records(plans, PLAN),
-            records(self.draw_rows, DRAW),
+            records(((site, queues[site], *rest) for site, *rest in self.draw_rows), DRAW),
             records(self.call_rows, CALL),
             self._grounded(),
         )
@@ -94,6 +97,15 @@ class Assembly:
             elif self.backbone.dispatches and len(items) > 1:
                 self.call_rows.append((place, 0, 0, True))  # Its node is grown only when it is visited.
         return len(rule.lhs.indices), first_draw, len(self.draw_rows), first_call, len(self.call_rows)
+
+    def _queues(self) -> list[int]:
+        """Return each site's queue: the first, unless the grammar is static and its sort is in no key."""
+        sites, rows, numbers = self.layers.sites, self.backbone.sorts.rows, dict[Sort, int]()
+        keyed = {sort for site in sites for sort in site.sorts}
+        sorts = [{rows[row] for row in self.grammar.table.candidates(site.key)} - keyed for site in sites]
+        if self.backbone.dispatches:
+            return [0] * len(sites)
+        return [numbers.setdefault(own.pop(), len(numbers) + 1) if own else 0 for own in sorts]
 
     def _grounded(self) -> Ids:
         states = self.backbone.states if any(row[1] for row in self.draw_rows) else []

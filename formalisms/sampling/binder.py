@@ -12,7 +12,7 @@ from formalisms.sampling import requests
 from formalisms.sampling.binding import bind
 from formalisms.sampling.draws import Scratch
 from formalisms.sampling.forest import TOP, Forest, doubled, too_large
-from formalisms.sampling.requests import DONE, FULFILLED, LISTED, Requests, fulfil, no_requests
+from formalisms.sampling.requests import DONE, Requests, fulfil, no_requests
 from formalisms.sampling.restaurants import with_room
 from formalisms.sampling.sampler import Sampler
 from formalisms.sampling.turns import Turns
@@ -30,9 +30,9 @@ class Binder:
         """Return the forest with its indices, and its draws. A dynamic one is grown too, and may move."""
         assembly, stateful = self.assembly, self.sampler.backbone.inspection.stateful
         asked = getattr(self._local, "requests", None) or no_requests(
-            1024, assembly.layers.key_arity, assembly.registers
+            1024, assembly.layers.key_arity, assembly.registers, assembly.queues
         )
-        asked.counts.fill(0)
+        asked.clear()
         scratch, dynamic = assembly.scratch(), assembly.dispatching
         program = (
             self.sampler.tables,
@@ -53,8 +53,7 @@ class Binder:
         if stateful:
             self.turns.wait(first)
         while (ended := fulfil(assembly.draws, self.restaurants, asked, scratch))[0] != DONE:
-            seen = first + count * (asked.counts[FULFILLED] + 1) / asked.counts[LISTED]
-            self._recover(*ended, forest, asked, scratch, first, seen)
+            self._recover(*ended, forest, asked, scratch, first, first + count / 2)
         if stateful:
             self.turns.advance(first + count)
         requests.resolve(asked.slots, forest.values[: forest.cursor[TOP]].ravel())

@@ -16,15 +16,14 @@ from formalisms.sampling.matching import Matcher, match
 from formalisms.sampling.requests import (
     DEAD_END,
     DONE,
-    GROUNDED,
     KEY,
-    LISTED,
     NEEDS_NODES,
     NEEDS_REQUESTS,
     NODE,
     SITE,
     TOO_LARGE,
     Requests,
+    enqueue,
     fulfil_listed,
 )
 from formalisms.sampling.restaurants import Restaurants
@@ -32,7 +31,7 @@ from formalisms.sampling.restaurants import Restaurants
 _AHEAD = 16
 PLAN = record(arity="i4", first_draw="i4", last_draw="i4", first_call="i4", last_call="i4")
 """What a written rule does. Its left side's values and then its draws fill the first registers."""
-DRAW = record(site="u4", grounded="u4", place="u4", position="u4")
+DRAW = record(site="u4", queue="u4", grounded="u4", place="u4", position="u4")
 """A grounded draw's value is in a position of the child in a place."""
 CALL = record(place="u4", operands="i4", arity="i4", visit="i4")
 """An item. The calls of a rule stand in reverse written order."""
@@ -141,17 +140,19 @@ def _request(
     for k in range(plan["arity"]):
         registers[key_arity + k] = forest.values[node, k]
     for k in range(plan["last_draw"] - plan["first_draw"]):
-        step, number = binding.draws[plan["first_draw"] + k], asked.counts[LISTED]
+        step, number = binding.draws[plan["first_draw"] + k], asked.listed[0]
         request = asked.rows[number]
-        request[SITE], request[NODE], request[GROUNDED] = step["site"], node, step["grounded"]
+        request[SITE], request[NODE] = step["site"], node
         asked.bits[number] = descend(forest.seed[node], -2 - k)
         for j in range(key_arity):
             request[KEY + j] = registers[draws.operands[draws.sites[step["site"]]["operands"] + j]]
         if step["grounded"]:
             state = tables.edges[forest.edge[forest.first[node] + step["place"]]]["state"]
             asked.slots[first_slot + number] = binding.grounded[state, step["position"]]
+        else:
+            enqueue(asked, step["queue"], number)
         registers[key_arity + plan["arity"] + k] = first_slot + number
-        asked.counts[LISTED] = number + 1
+        asked.listed[0] = number + 1
 
 
 @kernel
@@ -175,7 +176,7 @@ def bind(
             cursor[SENTENCE] += 1
         depth = cursor[DEPTH] - 1
         node = int(np.int64(stack[depth]))
-        if asked.counts[LISTED] + len(registers) > len(asked.rows):
+        if asked.listed[0] + len(registers) > len(asked.rows):
             return NEEDS_REQUESTS, 0
         if dispatching is not None:
             status, site = fulfil_listed(draws, restaurants, asked, scratch)

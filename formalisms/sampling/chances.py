@@ -7,7 +7,7 @@ from formalisms.core.symbols import Key
 from formalisms.rig.patterns import is_instance
 from formalisms.rig.weighing import Weighed
 from formalisms.sampling.assembly import Assembly
-from formalisms.sampling.requests import KEY, NODE, SITE, Requests, score
+from formalisms.sampling.requests import KEY, NODE, SITE, no_requests, score
 
 
 class Chances:
@@ -37,7 +37,8 @@ class Chances:
         )
         rows[:, SITE], rows[:, NODE] = site, np.arange(size)
         rows[:, KEY:] = len(assembly.registers) + np.arange(arity * size).reshape(arity, size).T
-        asked = Requests(rows, np.zeros(0, dtype=np.uint64), slots.astype(np.uint32), np.array([size, size]))
+        asked = no_requests(0, arity, assembly.registers, 1)
+        asked = asked._replace(rows=rows, slots=slots.astype(np.uint32), listed=np.array([size]))
         score(assembly.draws, asked, assembly.scratch(), totals := np.zeros(size))
         return totals
 

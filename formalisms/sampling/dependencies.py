@@ -57,15 +57,13 @@ def _attach(
         words[leaves[k]] = k
         heads[k], relations[k] = -1, 0
     low, top = (1 << 32) - 1, forest.cursor[TOP]
-    for k in range(top - count):
-        node = np.uint64(top - 1 - k)
+    for node in range(top - 1, count - 1, -1):
         offer = (
             words[node] if words[node] == _NO_WORD else (rank[forest.edge[node]] << 32) | (words[node] & low)
         )
         words[forest.parent[node]] = min(words[forest.parent[node]], offer)
-    for k in range(count, top):
-        node = np.uint64(k)
+    for node in range(count, top):
         word, head = words[node] & low, words[forest.parent[node]] & low
         # The last entries take what would otherwise need a branch.
-        place = np.uint64(min(word | -np.int64(word == head) & low, len(leaves)))
+        place = min(word | -np.int64(word == head) & low, len(leaves))
         heads[place], relations[place] = head, relation[forest.edge[node]]

@@ -9,7 +9,7 @@ from formalisms.core.arrays import Floats, Ids, Ints, Records, record
 from formalisms.core.compiler import below, helper, log_add, mix, unit
 from formalisms.core.hashing import GOLDEN
 from formalisms.sampling.alias import pick, search
-from formalisms.sampling.keyed import find
+from formalisms.sampling.keyed import find, foresee
 from formalisms.sampling.matching import Matcher, match
 from formalisms.sampling.restaurants import CUSTOMERS, TABLES, Restaurants, enter, join, seat
 
@@ -139,6 +139,15 @@ def draw(draws: Draws, restaurants: Restaurants, scratch: Scratch, slots: Ids, s
     for k in range(entered):
         seat(restaurants, scratch.entered[k], CUSTOMERS if k == joined else TABLES, value)
     return value
+
+
+@helper
+def foresee_draw(draws: Draws, restaurants: Restaurants, key: Ids, site: int) -> None:
+    """Start to fetch the restaurant at which a later draw begins."""
+    number = draws.sites[site]["layer"]
+    if number >= 0 and draws.layers[number]["kind"] == PROCESS:
+        key[0] = draws.layers[number]["start"]
+        foresee(restaurants.rows, key, restaurants.rows.shape[1] - restaurants.fields.shape[1])
 
 
 @helper

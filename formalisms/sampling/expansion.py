@@ -136,17 +136,17 @@ def grow(tables: Expansion, budgets: Budgets | None, forest: Forest, node: int) 
 
 
 @helper
-def _seed(forest: Forest, low: Any, high: Any) -> None:
+def _seed(forest: Forest, low: int, high: int) -> None:
     seeds = forest.seed[low:high]
     for k in range(len(seeds)):
-        node = low + np.uint64(k)
+        node = low + k
         seeds[k] = forest.seed[forest.parent[node]] + np.uint64(forest.edge[node] + 1) * GOLDEN
     for k in range(len(seeds)):
         seeds[k] = mix(seeds[k])
 
 
 @helper
-def _pick_rules(tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any) -> None:
+def _pick_rules(tables: Expansion, budgets: Budgets | None, forest: Forest, low: int, high: int) -> None:
     for node in range(low, high):
         edge, bits = tables.edges[forest.edge[node]], forest.seed[node]
         if budgets is None:
@@ -157,19 +157,19 @@ def _pick_rules(tables: Expansion, budgets: Budgets | None, forest: Forest, low:
 
 @helper
 def _make_room(
-    tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any, top: Any
-) -> Any:
+    tables: Expansion, budgets: Budgets | None, forest: Forest, low: int, high: int, top: int
+) -> int:
     """Give nodes their children, as if all had plain rules. Return the top, which may be past the limit."""
     limit, rules, firsts = (
-        np.uint64(len(forest.rule) - tables.slack),
+        len(forest.rule) - tables.slack,
         forest.rule[low:high],
         forest.first[low:high],
     )
     for k in range(len(rules)):
         firsts[k] = top
-        top += np.uint64(tables.width[rules[k]])
+        top += tables.width[rules[k]]
     for k in range(len(rules) if top <= limit else 0):
-        first, node = np.uint64(firsts[k]), low + np.uint64(k)
+        first, node = firsts[k], low + k
         copy_stride(forest.edge, first, tables.surface, _PLAIN * rules[k])
         fill_stride(forest.parent, first, node)
         if budgets is not None:
@@ -178,12 +178,12 @@ def _make_room(
 
 
 @helper
-def _grow_others(tables: Expansion, budgets: Budgets | None, forest: Forest, low: Any, high: Any) -> None:
+def _grow_others(tables: Expansion, budgets: Budgets | None, forest: Forest, low: int, high: int) -> None:
     """Redo the nodes whose rules are not plain, or whose length must be split."""
-    listed = np.uint64(0)
+    listed = 0
     for node in range(low, high):
         forest.work[listed], rule = node, forest.rule[node]
-        listed += np.uint64(tables.intricate[rule] | ((budgets is not None) & (tables.width[rule] > 1)))
+        listed += tables.intricate[rule] | ((budgets is not None) & (tables.width[rule] > 1))
     for k in range(listed):
         grow(tables, budgets, forest, int(np.int64(forest.work[k])))
 
@@ -194,13 +194,13 @@ def expand(tables: Expansion, budgets: Budgets | None, forest: Forest, count: in
 
     Each step of a batch has a short loop of its own, which keeps the processor from waiting on the last.
     """
-    low, top = np.uint64(count), np.uint64(forest.cursor[TOP])
+    low, top = count, forest.cursor[TOP]
     while low < top:
-        high = min(top, low + np.uint64(_BATCH))
+        high = min(top, low + _BATCH)
         _seed(forest, low, high)
         _pick_rules(tables, budgets, forest, low, high)
         top = _make_room(tables, budgets, forest, low, high, top)
-        if top > np.uint64(len(forest.rule) - tables.slack):
+        if top > len(forest.rule) - tables.slack:
             return False
         if tables.any_intricate or budgets is not None:
             _grow_others(tables, budgets, forest, low, high)

@@ -10,6 +10,7 @@ import numpy as np
 from formalisms.core.arrays import Ids
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.hashing import GOLDEN
+from formalisms.core.instructions import prefetch
 
 _LINE = 16
 """The numbers in a cache line, at which tables are aligned."""
@@ -37,6 +38,12 @@ def find(table: Ids, key: Ids, width: int) -> int:
             break
         row = (row + 1) & mask
     return row
+
+
+@helper
+def foresee(table: Ids, key: Ids, width: int) -> None:
+    """Start to fetch the row that `find` will look at first."""
+    prefetch(table, (int(np.int64(digest(key, width))) & (len(table) - 1)) * table.shape[1])
 
 
 @helper

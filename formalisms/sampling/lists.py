@@ -12,10 +12,11 @@ from formalisms.core.arrays import Ids, Ints
 from formalisms.core.compiler import helper
 from formalisms.core.errors import WrigError
 
-_PAGE_BITS = 8
+_PAGE_BITS = 14
 _PAGE = 1 << _PAGE_BITS
+"""Lists this long are few and busy, so the lists of their pages stay in cache."""
 _MAX_POOL = 2**32 - 1
-_USED = -1
+_USED = 32
 
 
 class Pool(NamedTuple):
@@ -25,11 +26,11 @@ class Pool(NamedTuple):
 
 
 def empty_pool() -> Pool:
-    return Pool(np.zeros(1, dtype=np.uint32), np.array([0] * 32 + [1]))
+    return Pool(np.zeros(1, dtype=np.uint32), np.array([0] * _USED + [1]))
 
 
 def _needed(used: int, appends: int) -> int:
-    return used + appends * (2 * _PAGE + (used >> (_PAGE_BITS - 1)))
+    return used + appends * (2 * min(_PAGE, used + appends) + (used >> (_PAGE_BITS - 1)))
 
 
 _compiled_needed = helper(_needed)
@@ -88,7 +89,7 @@ def _push(pool: Pool, chunk: int, size: int, value: int) -> int:
 def place(pool: Pool, size: int, chunk: int, k: int) -> int:
     """Return where value k of a list is, without a branch."""
     paged = -np.int64(size > _PAGE)
-    page = np.int64(pool.values[np.uint64((chunk + (k >> _PAGE_BITS)) & paged)])
+    page = np.int64(pool.values[(chunk + (k >> _PAGE_BITS)) & paged])
     return int((page & paged) + (chunk & ~paged) + (k & (_PAGE - 1)))
 
 

@@ -18,8 +18,7 @@ def measure(forest: Forest, width: Ids, own: Ids, starts: Ints) -> None:
     """
     totals, top = forest.work, forest.cursor[TOP]
     total = totals[top] = np.uint32(0)
-    for k in range(top):
-        node = np.uint64(top - 1 - k)
+    for node in range(top - 1, -1, -1):
         rule, first = forest.rule[node], forest.first[node]
         total = totals[node] = np.uint32(total + own[rule] + totals[first] - totals[first + width[rule]])
     for sentence in range(len(starts)):
@@ -33,8 +32,7 @@ def list_leaves(forest: Forest, emits: Ids, starts: Ints, leaves: Ids) -> None:
     count = len(starts) - 1
     for root in range(count):
         ends[root] = starts[root] + totals[forest.first[root]]
-    for k in range(count, forest.cursor[TOP]):
-        node = np.uint64(k)
+    for node in range(count, forest.cursor[TOP]):
         at = np.uint32(ends[forest.parent[node]] - totals[node])
         ends[node] = at + totals[forest.first[node]]
         leaves[np.uint32(scrap + emits[forest.rule[node]] * (at - scrap))] = node

@@ -142,5 +142,5 @@ def _arrange(tokens: Ids, starts: Ints, shifts: Shifts, rows: Ints, moved: Ids, 
         for k in range(starts[sentence], starts[sentence + 1]):
             place = k
             for j in range(len(rows)):
-                place += shifts[np.uint64(rows[j]), np.uint64(k)]
-            moved[np.uint64(place)], origins[np.uint64(place)] = tokens[np.uint64(k)], k - starts[sentence]
+                place += shifts[rows[j], k]
+            moved[place], origins[place] = tokens[k], k - starts[sentence]

@@ -18,8 +18,8 @@ from formalisms.core.instructions import prefetch
 from formalisms.sampling import lists
 from formalisms.sampling.keyed import claim, digest, find, hashed
 
-TABLES, CUSTOMERS, _NEXT = -5, -3, -1
-"""The end of a restaurant's row: each list's size and chunk, and 0 or 2 more than `join` will return."""
+TABLES, CUSTOMERS, _NEXT = 0, 2, 4
+"""A restaurant's fields: each list's size and chunk, and 0 or 2 more than `join` will return."""
 _FIELDS = 5
 _FETCHES = 8
 _NO_FETCH = 0, -1, 0
@@ -29,6 +29,8 @@ _OPEN, _SEATED = 0, 1
 class Restaurants(NamedTuple):
     rows: Ids
     """A hash table, keyed by a process's number from 1 and the values of its key."""
+    fields: Ids
+    """A view of the rows without their keys."""
     pool: lists.Pool
     parameters: Floats
     """Each process's discount and strength."""
@@ -47,7 +49,7 @@ def no_restaurants(parameters: Floats, key_width: int, classes: int, seed: np.ui
         np.zeros(2, np.int64),
         np.zeros(classes, np.int64),
     )
-    return Restaurants(rows, lists.empty_pool(), parameters, seed, fetches, counts, words)
+    return Restaurants(rows, rows[:, -_FIELDS:], lists.empty_pool(), parameters, seed, fetches, counts, words)
 
 
 @helper
@@ -62,7 +64,8 @@ def with_room(restaurants: Restaurants, seatings: int, growth: float) -> Restaur
     if 2 * wanted > len(rows):
         rows = hashed(rows, rows.shape[1] - _FIELDS, max(wanted, 1000))
         restaurants.fetches[:] = _NO_FETCH
-    return restaurants._replace(rows=rows, pool=lists.enlarged(restaurants.pool, seatings, growth))
+    pool = lists.enlarged(restaurants.pool, seatings, growth)
+    return restaurants._replace(rows=rows, fields=rows[:, -_FIELDS:], pool=pool)
 
 
 @helper
@@ -77,8 +80,8 @@ def enter(restaurants: Restaurants, key: Ids) -> int:
 
 
 @helper
-def _seated(rows: Ids, row: int) -> int:
-    return int(np.int64(rows[row, TABLES]) + np.int64(rows[row, CUSTOMERS]))
+def _seated(fields: Ids) -> int:
+    return int(np.int64(fields[TABLES]) + np.int64(fields[CUSTOMERS]))
 
 
 @helper
@@ -87,14 +90,15 @@ def _next_place(restaurants: Restaurants, row: int) -> int:
 
     Masks stand in for branches, which chance would decide, so the processor need not wait for the answer.
     """
-    fields, seated = restaurants.rows[row], _seated(restaurants.rows, row)
-    discount, strength = restaurants.parameters[fields[0], 0], restaurants.parameters[fields[0], 1]
-    bits = mix(digest(fields, len(fields) - _FIELDS) + restaurants.seed + np.uint64(seated) * GOLDEN)
+    key, fields = restaurants.rows[row], restaurants.fields[row]
+    discount, strength = restaurants.parameters[key[0], 0], restaurants.parameters[key[0], 1]
+    seated = _seated(fields)
+    bits = mix(digest(key, len(key) - _FIELDS) + restaurants.seed + np.uint64(seated) * GOLDEN)
     point = unit(bits) * max(strength + seated, 0.0)
     table = int(min((point - fields[CUSTOMERS]) / (1 - discount), 2.0**32))
     at_table = -np.int64(point >= fields[CUSTOMERS])
     k = (table & at_table) | (int(min(point, 2.0**32)) & ~at_table)
-    field = len(fields) + CUSTOMERS + ((TABLES - CUSTOMERS) & at_table)
+    field = CUSTOMERS + ((TABLES - CUSTOMERS) & at_table)
     size, chunk = int(np.int64(fields[field])), int(np.int64(fields[field + 1]))
     joins = -np.int64(k < size)
     return int(lists.place(restaurants.pool, size, chunk, int(k & joins)) & joins)
@@ -103,8 +107,9 @@ def _next_place(restaurants: Restaurants, row: int) -> int:
 @helper
 def join(restaurants: Restaurants, row: int) -> int:
     """Return the value of the table that the next customer joins, or -1 for a new table."""
-    if restaurants.rows[row, _NEXT]:
-        return int(np.int64(restaurants.rows[row, _NEXT])) - 2
+    fetched = restaurants.fields[row, _NEXT]
+    if fetched:
+        return int(np.int64(fetched)) - 2
     place = _next_place(restaurants, row)
     return int(np.int64(restaurants.pool.values[place])) if place else -1
 
@@ -112,15 +117,15 @@ def join(restaurants: Restaurants, row: int) -> int:
 @helper
 def seat(restaurants: Restaurants, row: int, field: int, value: int) -> None:
     """Add a value to a restaurant's `TABLES` or `CUSTOMERS`, and start to fetch its next customer's."""
-    rows, pool = restaurants.rows, restaurants.pool
-    size = int(np.int64(rows[row, field]))
-    rows[row, field + 1] = lists.append(pool, size, int(np.int64(rows[row, field + 1])), value)
-    rows[row, field], rows[row, _NEXT] = size + 1, 0
+    fields, pool = restaurants.fields[row], restaurants.pool
+    size = int(np.int64(fields[field]))
+    fields[field + 1] = lists.append(pool, size, int(np.int64(fields[field + 1])), value)
+    fields[field], fields[_NEXT] = size + 1, 0
     place = _next_place(restaurants, row)
     prefetch(pool.values, place)
     restaurants.counts[_SEATED] += 1
     fetch = restaurants.fetches[restaurants.counts[_SEATED] & (_FETCHES - 1)]
+    waiting = restaurants.fields[fetch[0]]
     found = 1 + ((np.int64(pool.values[fetch[2]]) + 1) & -np.int64(fetch[2] > 0))
-    current = -np.int64((_seated(rows, fetch[0]) == fetch[1]) & (found < 2**32))
-    rows[fetch[0], _NEXT] |= found & current
-    fetch[0], fetch[1], fetch[2] = row, _seated(rows, row), place
+    waiting[_NEXT] |= found & -np.int64((_seated(waiting) == fetch[1]) & (found < 2**32))
+    fetch[0], fetch[1], fetch[2] = row, _seated(fields), place

@@ -32,18 +32,18 @@ def seatings(layers: Layers, restaurants: Restaurants) -> dict[Process, Seating]
     """Return the counts of each process that has been drawn from."""
     grammar, found = layers.grammar, {}
     for number, process in enumerate(layers.processes, 1):
-        rows = restaurants.rows[restaurants.rows[:, 0] == number]
-        if not len(rows):
+        own = np.flatnonzero(restaurants.rows[:, 0] == number)
+        if not len(own):
             continue
         arity = len(grammar.distributions[process[0]].key.indices)
-        rows = rows[np.lexsort(rows[:, arity::-1].T)]
-        entries, tables = _counted(restaurants, rows, TABLES)
-        later, counts = _counted(restaurants, rows, CUSTOMERS)
+        own = own[np.lexsort(restaurants.rows[own, arity::-1].T)]
+        entries, tables = _counted(restaurants, restaurants.fields[own], TABLES)
+        later, counts = _counted(restaurants, restaurants.fields[own], CUSTOMERS)
         customers = tables.copy()
         customers[np.searchsorted(entries, later)] += counts
         owners, values = (part.astype(np.int64) for part in np.divmod(entries, 1 << 32))
         sort = layers.sorts.rows[process[0]]
         names = grammar.features[sort.name] if sort.kind is Kind.FEATURE else None
-        keys = rows[:, 1 : 1 + arity].astype(np.int64)
+        keys = restaurants.rows[own, 1 : 1 + arity].astype(np.int64)
         found[process] = Seating(keys, starts_of(np.bincount(owners)), values, customers, tables, names)
     return dict(sorted(found.items()))

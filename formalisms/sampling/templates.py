@@ -90,7 +90,7 @@ def _read(program: _Program, forest: Forest, count: int, stack: Ids, found: Ids)
                 node, place = np.uint64(stack[depth, 0]), np.uint64(stack[depth, 1])
             elif kind < _COMPONENT:
                 leaf = forest.first[node] + entry["item"] if kind == _LEAF else node
-                found[np.uint64(at)] = np.uint64(entry["number"]) if kind == _MARK else leaf
+                found[at] = np.uint64(entry["number"]) if kind == _MARK else leaf
                 at += 1
             else:
                 if depth == len(stack):

@@ -1,20 +1,20 @@
 """From leaves to token ids. Each voiced form is spelled once, and then found by hashing."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from formalisms.core.arrays import Ids, Ints
-from formalisms.core.compiler import kernel
+from formalisms.core.compiler import helper, kernel
 from formalisms.core.instructions import prefetch
 from formalisms.core.symbols import Terminal
 from formalisms.rig.backbone import VOICED, Backbone
 from formalisms.rig.speech import Speech
 from formalisms.sampling.forest import Forest
-from formalisms.sampling.keyed import claim, find, hashed
+from formalisms.sampling.keyed import claim, find, foresee, hashed
 
-_AHEAD = 16
+_AHEAD = 12
 SILENT = 2**32 - 1
 """The token id of an empty voice."""
 
@@ -109,22 +109,28 @@ def _look_up(rule_token: Ids, rules: Ids, leaves: Ids, tokens: Ids) -> None:
         tokens[k] = rule_token[rules[leaves[k]]]
 
 
+@helper
+def _load_key(forms: _Forms, forest: Forest, node: Any, key: Ids) -> None:
+    voice = forms.voice_of[forest.rule[node]]
+    key[0] = voice
+    for k in range(len(key) - 1):
+        key[k + 1] = forest.values[node, k] * forms.used[voice, k]
+
+
 @kernel
 def _number_forms(
     forms: _Forms, forest: Forest, leaves: Ids, start: int, known: int, new: Ids, found: Ids
 ) -> tuple[int, int]:
     """Number the voiced leaves' forms until `new` is full of unknown ones. Return where, and how many."""
-    count, width = 0, new.shape[1]
+    count, width, last = 0, new.shape[1], len(leaves) - 1
     for at in range(start, len(leaves)):
-        node, later = leaves[at], leaves[min(at + _AHEAD, len(leaves) - 1)]
+        key, later = new[count], leaves[min(at + 2 * _AHEAD, last)]
         prefetch(forest.rule, later)
         prefetch(forest.values, later * forest.values.shape[1])
-        voice = forms.voice_of[forest.rule[node]]
-        if voice:
-            key = new[count]
-            key[0] = voice
-            for k in range(width - 1):
-                key[k + 1] = forest.values[node, k] * forms.used[voice, k]
+        _load_key(forms, forest, leaves[min(at + _AHEAD, last)], key)
+        foresee(forms.rows, key, width)
+        _load_key(forms, forest, leaves[at], key)
+        if key[0]:
             row = find(forms.rows, key, width)
             if not forms.rows[row, 0]:
                 if count == len(new) - 1:

@@ -182,7 +182,7 @@ def _shapes(table: RuleTable, log_probability: Floats) -> Shapes:
 def _dot(linear: Floats, head: int, tail: int, end: int, low: int, high: int) -> float:
     total = 0.0
     for k in range(low, high + 1):
-        total += linear[head, np.uint64(k)] * linear[tail, np.uint64(end - k)]
+        total += linear[head, k] * linear[tail, end - k]
     return total
 
 

@@ -79,7 +79,7 @@ def _lay_out(labels: _Labels, forest: Forest, tokens: Ids, tour: Ids, starts: In
         begin, end = end, starts[sentence + 1]
         filled = 0
         for k in range(begin, end):
-            event = tour[np.uint64(k)]
+            event = tour[k]
             node = event & (CLOSING - 1)
             label = labels.of_rule[forest.rule[node]]
             if event >= CLOSING:

@@ -59,10 +59,10 @@ def _spell(
     for sentence in range(len(starts) - 1):
         begin = at
         for k in range(starts[sentence], starts[sentence + 1]):
-            entry = stream[np.uint64(k)]
+            entry = stream[k]
             if entry >= 0:
-                start = piece_starts[np.uint64(entry)]
-                size = int(np.int64(piece_starts[np.uint64(entry) + np.uint64(1)] - start))
+                start = piece_starts[entry]
+                size = int(np.int64(piece_starts[entry + 1] - start))
                 if at + size > limit:
                     return -1
                 copy_stride(out, at, text, start)

@@ -1,10 +1,11 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import gammaln
@@ -12,6 +13,7 @@ from scipy.special import gammaln
 import wrig
 from formalisms.core.compiler import kernel
 from formalisms.sampling import lists
+from formalisms.sampling.assembly import Assembly
 from tests.oracles import assert_fits
 
 
@@ -170,21 +172,57 @@ def test_lengths_can_be_conditioned_under_pitman_yor_state():
 
 
 @kernel
-def _append_all(pool, heads, owners, found):
-    for k in range(len(owners)):
+def _append_some(pool, heads, owners, first):
+    for k in range(first, len(owners)):
+        if not lists.can_append(pool, 1):
+            return k
         head = heads[owners[k]]
         head[1] = lists.append(pool, head[0], head[1], k)
         head[0] += 1
+    return len(owners)
+
+
+@kernel
+def _read_all(pool, heads, found):
     at = 0
-    for head in heads:
-        for k in range(head[0]):
-            found[at] = pool.values[lists.place(pool, head[0], head[1], k)]
+    for row in range(len(heads)):
+        for k in range(heads[row, 0]):
+            found[at] = pool.values[lists.place(pool, heads[row, 0], heads[row, 1], k)]
             at += 1
 
 
-@given(st.lists(st.integers(0, 1100), min_size=1, max_size=6), st.integers(0, 9))
+around_pages = st.builds(
+    lambda pages, more: max(0, pages * lists._PAGE + more), st.integers(0, 5), st.integers(-2, 300)
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(around_pages, min_size=1, max_size=6), st.integers(0, 9))
 def test_pooled_lists_keep_their_values(sizes, seed):
     owners = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(sizes)), sizes))
-    found = np.empty(len(owners), dtype=np.int64)
-    _append_all(lists.enlarged(lists.empty_pool(), 1, 1), np.zeros((len(sizes), 2), np.int64), owners, found)
-    assert found.tolist() == np.argsort(owners, kind="stable").tolist()
+    pool, heads, done = lists.empty_pool(), np.zeros((len(sizes), 2), np.int64), 0
+    while done < len(owners):
+        done = _append_some(pool := lists.enlarged(pool, 1, 0.8), heads, owners, done)
+        assert pool.free[-1] <= len(pool.values)
+    _read_all(pool, heads, found := np.empty(len(owners), dtype=np.int64))
+    assert (found == np.argsort(owners, kind="stable")).all()
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from(["", "[a]", "[b]", "[c]", "[a, c]"]), min_size=3, max_size=3), st.integers(0, 9)
+)
+def test_queues_change_no_draw(keys, seed):
+    """Each of three sorts may be in the keys of the others, or in none."""
+    rows = "".join(
+        f"dist {name} = pitman_yor(0.5, 2{base})\n"
+        + f"dist {name}{key} = pitman_yor(0.3, 1, base={name})\n" * bool(key)
+        for name, base, key in zip("ABC", ["", "", ", base=uniform(1..4)"], keys, strict=True)
+    )
+    grammar = numbered(
+        f"{rows}S -> X[a, b, c] where a ~ A, b ~ B, c ~ C\nX[a, b, c] -> U[a] V[b] W[c]\n"
+        f"X[a, b, c] -> X[x, y, z] W[c] where x ~ A{keys[0]}, y ~ B{keys[1]}, z ~ C{keys[2]}"
+    )
+    with patch.object(Assembly, "_queues", lambda self: [0] * len(self.layers.sites)):
+        in_order = list(wrig.generate(grammar, 300, seed=seed))
+    assert list(wrig.generate(grammar, 300, seed=seed)) == in_order
