@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 Number = Fraction | int | float
+ONE = Fraction(1)
 MAX_EXPONENT = 10_000
 """The greatest power of ten, up or down, that a weight is written with."""
 
@@ -17,7 +18,7 @@ def exact(number: Number) -> Fraction:
 
 def log(number: Fraction) -> float:
     """Return the natural log of a non-negative rational, even one outside the range of floats."""
-    top, bottom = number.numerator, number.denominator
+    top, bottom = number.as_integer_ratio()
     if not top:
         return -math.inf
     if abs(top.bit_length() - bottom.bit_length()) < 1000:

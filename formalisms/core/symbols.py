@@ -29,6 +29,7 @@ class Wildcard(Enum):
     """The `_` of a pattern: it matches any index and binds nothing."""
 
     ANY = "_"
+    __hash__ = object.__hash__  # An enum's own is slow.
 
     def __str__(self) -> str:
         return "_"

@@ -1,11 +1,10 @@
 """Depth as a hidden finite index."""
 
 import math
-from collections.abc import Iterable
 from fractions import Fraction
 
 from formalisms.core.numbers import log
-from formalisms.rig.rules import Rule
+from formalisms.rig.rules import Rules
 
 MAX_DECAY_DEPTH = 4096
 
@@ -16,7 +15,7 @@ def deepest(decay: Fraction) -> int:
     return math.ceil(53 / max(bits, 1e-18))
 
 
-def depth_limit(rules: Iterable[Rule]) -> int:
+def depth_limit(rules: Rules) -> int:
     """Return the depth D beyond which no weight changes: 0 if nothing decays."""
-    decays = [rule.decay for rule in rules if rule.decay != 1]
+    decays = [rules[number].decay for number in rules.decaying]
     return deepest(max(decays)) if decays else 0

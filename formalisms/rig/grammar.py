@@ -1,11 +1,11 @@
 """Random-access indexed grammars, plain and weighted (Hopkins 2022)."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from attrs import Factory, evolve, field, frozen
@@ -27,7 +27,7 @@ from formalisms.rig.distributions import (
 )
 from formalisms.rig.frozen import Process, Seating
 from formalisms.rig.patterns import Pattern, PatternIndex
-from formalisms.rig.rules import Rule
+from formalisms.rig.rules import Rule, Rules, as_rules
 from formalisms.rig.substitution import (
     Substitution,
     ground_rules,
@@ -38,6 +38,8 @@ from formalisms.rig.substitution import (
     total_substitutions,
 )
 from formalisms.rig.voicebox import Speaker, Stems, Voice
+
+_Result = TypeVar("_Result")
 
 
 def _rows(
@@ -60,7 +62,7 @@ def _first_lhs(grammar: "RIG") -> Nonterminal:
 class RIG:
     """Indexed rules and a start symbol. Over a finite index set, this is a context-free grammar."""
 
-    rules: tuple[Rule, ...] = field(converter=sequence)
+    rules: Rules = field(converter=as_rules)
     start: Nonterminal = field(default=Factory(_first_lhs, takes_self=True), kw_only=True)
 
     def ground_rules(self, indices: Iterable[Index]) -> Iterator[Rule]:
@@ -111,6 +113,17 @@ class WRIG(RIG):
         return {value: name for name, values in self.features.items() for value in values}
 
     @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def derived(self, analysis: Callable[["WRIG"], _Result]) -> _Result:
+        """Return the result of an analysis of the grammar, which is run only once."""
+        if analysis not in self._derived:
+            self._derived[analysis] = analysis(self)
+        result: _Result = self._derived[analysis]
+        return result
+
+    @cached_property
     def _codes(self) -> dict[Term, int]:
         return {value: k for values in self.features.values() for k, value in enumerate(values)}
 
@@ -128,8 +141,7 @@ class WRIG(RIG):
 
     @property
     def all_switches(self) -> tuple[str, ...]:
-        named = [clause.switch for rule in self.rules for clause in rule.flips + rule.conditions]
-        return tuple(dict.fromkeys([*self.switches, *named]))
+        return tuple(dict.fromkeys([*self.switches, *self.rules.switches]))
 
     def switched(self, on: Iterable[str]) -> Self:
         """Return the grammar with exactly these switches on."""
@@ -139,7 +151,7 @@ class WRIG(RIG):
             for name in sorted(on.difference(known)):
                 listing = f"its switches are {', '.join(known)}" if known else "it has none"
                 raise OptionError(f"the grammar has no switch `{name}`; {suggestion(name, known, listing)}")
-        return evolve(self, on=on)
+        return self if on == self.on else evolve(self, on=on)
 
     def voiced_positions(self, signature: Signature) -> list[int]:
         """Return the positions on which the voicebox's token for a nonterminal may depend."""
@@ -156,6 +168,8 @@ class WRIG(RIG):
 
     def applied(self) -> Self:
         """Return the same distribution with each rule's items in their spoken order, and no flips."""
+        if not self.rules.switches:
+            return self
         return evolve(self, rules=[rule.spoken(self.on) if rule.flips else rule for rule in self.rules])
 
     def without_switches(self) -> Self:

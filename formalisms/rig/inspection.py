@@ -107,23 +107,20 @@ def voice_length(grammar: WRIG, signature: Signature, values: Pattern) -> int | 
 
 def inspect(grammar: WRIG, sorts: Sorts, detail: Detail) -> Inspection:
     """Find the positions whose values can reach a test, and which of them a Pitman-Yor process can feed."""
-    by_lhs: dict[Signature, list[int]] = {}
-    calls: dict[Signature, list[Signature]] = {}
-    for number, rule in enumerate(grammar.rules):
-        if not rule.conditions or rule.is_active(grammar.on):
-            signature = rule.lhs.signature
-            by_lhs.setdefault(signature, []).append(number)
-            calls.setdefault(signature, []).extend([item.signature for item in rule.nonterminals])
+    rules, by_lhs = grammar.rules, grammar.rules.by_lhs
+    if rules.switches:
+        by_lhs = {lhs: [n for n in own if rules[n].is_active(grammar.on)] for lhs, own in by_lhs.items()}
+    calls = {lhs: rules.called_by(numbers) for lhs, numbers in by_lhs.items()}
     reached = {
         signature: by_lhs.get(signature, []) for signature in closure([grammar.start.signature], calls)
     }
-    rules = [grammar.rules[number] for numbers in reached.values() for number in numbers]
-    decaying = [rule.lhs.signature for rule in rules if rule.decay != 1]
+    active = {number for numbers in reached.values() for number in numbers}
+    decaying = [rules[number].lhs.signature for number in rules.decaying if number in active]
 
     flow = _Flow(grammar, sorts)
-    for rule in rules:
-        if rule.draws or rule.lhs.indices:
-            flow.follow(rule)
+    for number in rules.indexed:
+        if number in active:
+            flow.follow(rules[number])
     for signature in reached:
         flow.follow_voices(signature)
     stateful = flow.stateful and grammar.frozen is None

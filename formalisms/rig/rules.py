@@ -1,13 +1,14 @@
 """Indexed rules."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 from attrs import evolve, field, frozen
 
 from formalisms.core.converters import sequence
-from formalisms.core.numbers import exact
-from formalisms.core.symbols import Key, Nonterminal, Symbol, Variable
+from formalisms.core.numbers import ONE, exact
+from formalisms.core.symbols import Key, Nonterminal, Signature, Symbol, Variable
 
 HEAD = "head"
 """The label of a rule's head item."""
@@ -41,7 +42,7 @@ class Condition:
 
 
 def _draws(draws: Iterable[Draw] | Mapping[Variable, Key]) -> tuple[Draw, ...]:
-    if isinstance(draws, Mapping):
+    if not isinstance(draws, tuple) and isinstance(draws, Mapping):
         return tuple(Draw(variable, key) for variable, key in draws.items())
     return tuple(draws)
 
@@ -52,18 +53,18 @@ class Rule:
 
     lhs: Nonterminal
     items: tuple[Symbol, ...] = field(converter=sequence)
-    weight: Fraction = field(default=Fraction(1), converter=exact)
+    weight: Fraction = field(default=ONE, converter=exact)
     draws: tuple[Draw, ...] = field(default=(), converter=_draws)
     labels: tuple[str | None, ...] = field(default=(), kw_only=True)
     """Empty, or for each item `HEAD`, its relation to the head, or None."""
-    decay: Fraction = field(default=Fraction(1), converter=exact, kw_only=True)
+    decay: Fraction = field(default=ONE, converter=exact, kw_only=True)
     flips: tuple[Flip, ...] = field(default=(), kw_only=True)
     conditions: tuple[Condition, ...] = field(default=(), kw_only=True)
 
     @property
     def nonterminals(self) -> tuple[Nonterminal, ...]:
         """The nonterminals on the right side."""
-        return tuple(item for item in self.items if isinstance(item, Nonterminal))
+        return tuple([item for item in self.items if isinstance(item, Nonterminal)])
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -100,3 +101,49 @@ class Rule:
     def __str__(self) -> str:
         items = " ".join(map(str, self.items)) or '""'
         return f"{self.lhs} -> {items}" + (f" where {', '.join(map(str, self.draws))}" if self.draws else "")
+
+
+class Rules(tuple[Rule, ...]):
+    """A grammar's rules, and what several passes ask of them. Grammars that differ in other ways share these."""
+
+    @cached_property
+    def by_lhs(self) -> Mapping[Signature, Sequence[int]]:
+        numbers: dict[Signature, list[int]] = {}
+        lhs, own = None, list[int]()
+        for number, rule in enumerate(self):
+            if rule.lhs is not lhs:
+                lhs, own = rule.lhs, numbers.setdefault(rule.lhs.signature, [])
+            own.append(number)
+        return numbers
+
+    def called_by(self, numbers: Iterable[int]) -> list[Signature]:
+        """Return the distinct nonterminals on the right sides of some rules."""
+        items = [item for number in numbers for item in self[number].items if isinstance(item, Nonterminal)]
+        return list(dict.fromkeys([(item.name, len(item.indices)) for item in items]))
+
+    @cached_property
+    def called(self) -> frozenset[Signature]:
+        return frozenset(self.called_by(range(len(self))))
+
+    @cached_property
+    def indexed(self) -> Sequence[int]:
+        """The numbers of the rules that have indices or draws."""
+        passes = any(arity for _, arity in self.called)
+        return [
+            number
+            for number, rule in enumerate(self)
+            if rule.draws or rule.lhs.indices or (passes and any(item.indices for item in rule.nonterminals))
+        ]
+
+    @cached_property
+    def decaying(self) -> Sequence[int]:
+        return [number for number, rule in enumerate(self) if rule.decay is not ONE and rule.decay != 1]
+
+    @cached_property
+    def switches(self) -> Sequence[str]:
+        clauses = [rule.flips + rule.conditions for rule in self if rule.flips or rule.conditions]
+        return list(dict.fromkeys(clause.switch for own in clauses for clause in own))
+
+
+def as_rules(rules: Iterable[Rule]) -> Rules:
+    return rules if isinstance(rules, Rules) else Rules(rules)

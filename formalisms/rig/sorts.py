@@ -92,6 +92,10 @@ def sort_of(grammar: WRIG, constant: Term, integers: Kind = Kind.INTEGER) -> Sor
 
 def infer_sorts(grammar: WRIG) -> Sorts:
     """Return the sorts, or raise with both places of each clash. Open classes that meet become one."""
+    return grammar.derived(_inferred)
+
+
+def _inferred(grammar: WRIG) -> Sorts:
     constraints = _Constraints(grammar)
     classes = _Classes(constraints.uses)
     if classes.clashes:
@@ -128,7 +132,8 @@ class _Constraints:
             self.row(number)
         for number, voice in enumerate(grammar.voices):
             self.symbol(voice.pattern, ("voices", number, "pattern"), is_pattern=True)
-        for number, rule in enumerate(grammar.rules):
+        for number in grammar.rules.indexed:
+            rule = grammar.rules[number]
             if rule.lhs.indices:
                 self.symbol(rule.lhs, ("rules", number, "lhs"), is_pattern=True)
             for k, draw in enumerate(rule.draws):

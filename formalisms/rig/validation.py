@@ -5,6 +5,7 @@ from graphlib import CycleError
 
 from formalisms.core.errors import Fault, Place, suggestion
 from formalisms.core.names import Defined
+from formalisms.core.numbers import ONE
 from formalisms.core.symbols import ANY, MAX_INDEX, Indexed, Key, Nonterminal, Term, Variable
 from formalisms.rig.decay import MAX_DECAY_DEPTH, deepest
 from formalisms.rig.distributions import MAX_ZIPF_VALUES, Categorical, Fixed, Once, PitmanYor, Row, Zipf
@@ -20,6 +21,10 @@ _MAX_PARAMETER = 1e100
 
 def faults(grammar: WRIG) -> list[Fault]:
     """Return every fault that shows without sorts or weights. A nonterminal with no rules is none."""
+    return list(grammar.derived(_faults))
+
+
+def _faults(grammar: WRIG) -> list[Fault]:
     return list(_Validator(grammar).run())
 
 
@@ -41,8 +46,12 @@ class _Validator:
             hint = "begin with a rule that draws its indices, or name another with `start`"
             yield Fault("open-start", message, hint, (("start",),))
         yield from self.pattern(grammar.start, ("start",))
+        indexed = set(grammar.rules.indexed)
         for number, rule in enumerate(grammar.rules):
-            yield from self.rule(rule, ("rules", number))
+            if rule.labels or rule.flips or rule.draws or rule.decay is not ONE or rule.weight.numerator < 0:
+                yield from self.rule(rule, ("rules", number))
+            if number in indexed:
+                yield from self.variables(rule, ("rules", number))
         for number, row in enumerate(grammar.distributions):
             yield from self.row(row, ("distributions", number))
         yield from self.base_cycles()
@@ -89,7 +98,7 @@ class _Validator:
     def rule(self, rule: Rule, place: Place) -> Iterator[Fault]:
         if rule.weight.numerator < 0:
             yield _out_of_range("a weight cannot be negative", "use 0 or more", (*place, "weight"))
-        if rule.decay != 1:
+        if rule.decay is not ONE and rule.decay != 1:
             if not 0 < rule.decay < 1:
                 yield _out_of_range("a decay must be above 0 and at most 1", "try 0.5", (*place, "decay"))
             elif deepest(rule.decay) > MAX_DECAY_DEPTH:
@@ -104,14 +113,12 @@ class _Validator:
                 message = f"this is not an order of the rule's {len(rule.items)} items"
                 hint = f"give each of the numbers 1 to {len(rule.items)} once"
                 yield Fault("bad-order", message, hint, ((*place, "flips", number),))
-        if rule.draws or rule.lhs.indices or any(item.indices for item in rule.nonterminals):
-            yield from self.variables(rule, place)
 
     def labels(self, rule: Rule, place: Place) -> Iterator[Fault]:
         if len(rule.labels) != len(rule.items):
             yield Fault("bad-labels", "labels and items differ in number", "use None for no label", (place,))
-        heads = [(*place, "items", k) for k, label in enumerate(rule.labels) if label == HEAD]
-        if len(heads) > 1:
+        if rule.labels.count(HEAD) > 1:
+            heads = [(*place, "items", k) for k, label in enumerate(rule.labels) if label == HEAD]
             hint = "give all but one of them a relation instead"
             yield Fault("two-heads", "a rule has one head", hint, tuple(reversed(heads)))
 

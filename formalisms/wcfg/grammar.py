@@ -18,8 +18,7 @@ class WCFG(WRIG):
                 "make this a `wrig` grammar",
                 (("rules", number),),
             )
-            for number, rule in enumerate(self.rules)
-            if rule.draws or rule.lhs.indices or any(item.indices for item in rule.nonterminals)
+            for number in self.rules.indexed
         ]
         if faults:
             raise GrammarError(*faults)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import wrig
-from formalisms.rig.grounding import _Grounder
+from formalisms.rig.families import Grounds
 from formalisms.sampling import run
 
 PCFG = 'switch s\nS -> A S @ 2 flip s | A "." "!" "?" "x" A flip s (2 3 4 5 6 1)\nA -> "a" | "b" A | ""'
@@ -103,7 +103,7 @@ def test_a_grounding_past_the_limit_is_refused_with_its_rule_and_count():
 def test_a_blow_up_in_steps_is_refused_before_its_levels_are_ground():
     steps = "S -> A[x] where x ~ D\nA[x] -> B[x, y] where y ~ D\nB[x, y] -> C[x, y, z] where z ~ D\n"
     grammar = wrig.loads(f'dist D = uniform(1..1000)\n{steps}C[x, x, x] -> "a"')
-    with patch.object(_Grounder, "close_rule", autospec=True, side_effect=_Grounder.close_rule) as spy:
+    with patch.object(Grounds, "expand", autospec=True, side_effect=Grounds.expand) as spy:
         with pytest.raises(wrig.SourceError, match=r":4:1: error\[too-large\]"):
             wrig.generate(grammar, 1)
         assert spy.call_count < 20_000

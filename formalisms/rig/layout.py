@@ -1,0 +1,158 @@
+"""From states, blocks and successors to a rule table, with a copy of a state for each depth of a decay."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from formalisms.core.arrays import Bools, Floats, Ints, members_of, owners_of, starts_of
+from formalisms.core.symbols import Index
+from formalisms.rig.backbone import Dispatch
+from formalisms.rig.blocks import UNSHOWN, Block, Dispatched
+from formalisms.weighted.table import RuleTable
+
+
+def _joined(lists: Iterable[Iterable[Any]], kind: type = np.int64) -> Any:
+    return np.fromiter(chain.from_iterable(lists), kind)
+
+
+class Copies(NamedTuple):
+    """The table's nonterminals, in breadth-first order."""
+
+    states: Ints
+    depths: Ints
+    successors: Ints
+
+
+class Layout(NamedTuple):
+    table: RuleTable
+    origin: Ints
+    values: list[Index | None]
+    edge_item: Ints
+    dispatches: dict[int, Dispatch]
+
+
+@frozen(eq=False)
+class Graph:
+    """States that do not know their depth. State 0 is the start."""
+
+    blocks: Sequence[Block]
+    """The distinct blocks."""
+    block_of: Ints
+    successors: Ints
+    deep: Bools
+    """Whether each state leads to a decaying rule."""
+    deepest: int
+
+    @cached_property
+    def item_start(self) -> Ints:
+        return starts_of([len(block.items) for block in self.blocks])
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each state's successors start."""
+        return starts_of(np.diff(self.item_start)[self.block_of])
+
+    @cached_property
+    def steps(self) -> Ints:
+        return np.array([block.step for block in self.blocks])[self.block_of]
+
+    def _below(self, states: Ints) -> Ints:
+        return self.successors[members_of(self.starts, states)]
+
+    def _closure(self, seeds: Ints, follows: Bools, enters: Bools) -> Ints:
+        """Return the states that may be entered from the seeds, by way of those that are followed."""
+        left = enters.copy()
+        while len(seeds := np.unique(seeds[left[seeds]])):
+            left[seeds] = False
+            seeds = self._below(seeds[follows[seeds]])
+        return np.flatnonzero(enters & ~left)
+
+    def layers(self) -> Iterator[tuple[int, Ints]]:
+        """Yield each depth with the states that occur at it. Those that are not deep come first."""
+        everywhere = np.ones_like(self.deep)
+        reached = self._closure(np.zeros(1, np.int64), everywhere, everywhere)
+        yield 0, reached[~self.deep[reached]]
+        layer, known = np.zeros(0, np.int64), dict[bytes, Ints]()
+        for depth in range(self.deepest + 1):
+            if (above := layer.tobytes()) not in known or depth == self.deepest:
+                seeds = self._below(layer[self.steps[layer] > 0]) if depth else np.zeros(1, np.int64)
+                follows = everywhere if depth == self.deepest else self.steps == 0
+                known[above] = self._closure(seeds, follows, self.deep)
+            if not len(layer := known[above]):
+                return
+            yield depth, layer
+
+    def copies(self, layers: Iterable[tuple[int, Ints]]) -> Copies:
+        size = len(self.block_of)
+        keys = np.sort(np.concatenate([depth * size + states for depth, states in layers]), kind="stable")
+        depths, states = np.divmod(keys, size)
+        starts, below = starts_of(np.diff(self.starts)[states]), self._below(states)
+        lower = np.minimum(depths + self.steps[states], self.deepest)[owners_of(starts)]
+        successors = np.searchsorted(keys, lower * self.deep[below] * size + below)
+        order = _breadth_first(starts, successors)
+        numbers = np.empty_like(order)
+        numbers[order] = np.arange(len(order))
+        return Copies(states[order], depths[order], numbers[successors[members_of(starts, order)]])
+
+    def layout(self, copies: Copies) -> Layout:
+        blocks, block_of = self.blocks, self.block_of[copies.states]
+        block_start = starts_of([len(block.origins) for block in blocks])
+        rules = members_of(block_start, block_of)
+        items = _joined(block.items for block in blocks)[members_of(self.item_start, block_of)]
+        table = RuleTable(
+            starts_of(np.diff(block_start)[block_of]),
+            starts_of(_joined(block.widths for block in blocks)[rules]),
+            copies.successors[items != UNSHOWN],
+            (weights := self._weights(block_of, copies.depths))[0],
+            _joined((block.emits for block in blocks), np.bool_)[rules],
+            weights[1],
+            partial(_exact_weights, blocks, block_of, copies.depths),
+        )
+        origin = _joined(block.origins for block in blocks)[rules]
+        values = _joined((block.values for block in blocks), object)[rules].tolist()
+        return Layout(table, origin, values, items[items != UNSHOWN], dict(self._dispatches(copies)))
+
+    def _weights(self, block_of: Ints, depths: Ints) -> tuple[Floats, Bools]:
+        """Weigh each block once, and one that decays once more for each depth at which it occurs."""
+        count, weighing = len(self.blocks), block_of.copy()
+        decayed = np.array([block.decays for block in self.blocks])[block_of] & (depths > 0)
+        keys, inverse = np.unique(depths[decayed] * count + block_of[decayed], return_inverse=True)
+        weighing[decayed] = count + inverse
+        found = [self.blocks[key % count].weights(key // count) for key in [*range(count), *keys.tolist()]]
+        rules = members_of(starts_of([len(logs) for logs, _ in found]), weighing)
+        proper = np.array([proper for _, proper in found])[weighing]
+        return _joined((logs for logs, _ in found), np.float64)[rules], proper
+
+    def _dispatches(self, copies: Copies) -> Iterator[tuple[int, Dispatch]]:
+        block_of, starts = self.block_of[copies.states], starts_of(np.diff(self.starts)[copies.states])
+        dispatched = {k: block for k, block in enumerate(self.blocks) if isinstance(block, Dispatched)}
+        for number in np.flatnonzero(np.isin(block_of, list(dispatched))).tolist():
+            block, buckets = (
+                dispatched[block_of[number]],
+                copies.successors[starts[number] : starts[number + 1]].tolist(),
+            )
+            log_totals = dict(zip(buckets, block.log_totals(int(copies.depths[number])), strict=True))
+            options = block.options and [tuple([buckets[k] for k in option]) for option in block.options]
+            yield number, Dispatch(log_totals, options)
+
+
+def _breadth_first(starts: Ints, successors: Ints) -> Ints:
+    ends, below, order, seen = starts.data, successors.data, [0], bytearray(len(starts))
+    seen[0] = True
+    for node in order:
+        for child in below[ends[node] : ends[node + 1]]:
+            if not seen[child]:
+                seen[child] = True
+                order.append(child)
+    return np.array(order)
+
+
+def _exact_weights(blocks: Sequence[Block], block_of: Ints, depths: Ints, nonterminal: int) -> list[Fraction]:
+    weights = blocks[block_of[nonterminal]].exact_weights(int(depths[nonterminal]))
+    total = sum(weights)
+    return [weight / total for weight in weights]
