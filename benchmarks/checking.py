@@ -8,7 +8,6 @@ from analysis import random_grammar
 from measuring import WRIG, median, report, seconds_of
 
 from grammar_lang.source import Source
-from grammar_lang.syntax.memo import Memo
 from wrig.editor.document import Document
 
 LIBRARIES = "import attrs, click, lark, numpy, scipy.sparse.csgraph"
@@ -29,9 +28,9 @@ def main():
     )
     detail = f"{seconds[10**4]:.1f} s, {seconds[10**5]:.1f} s"
     report("check of 10^5 rules, over 10^4", seconds[10**5] / seconds[10**4], at_most=12, detail=detail)
-    text, memo = random_grammar(150, 10), Memo()
+    text = random_grammar(150, 10)
     edits = (Source.of(text.replace("N75 ->", f'N75 -> "{"x" * size}"', 1)) for size in range(1, 99))
-    report("seconds to check an edit among 1,500 rules", seconds_of(lambda: Document(next(edits), memo), 7))
+    report("seconds to check an edit among 1,500 rules", seconds_of(lambda: Document(next(edits)), 7))
 
 
 if __name__ == "__main__":

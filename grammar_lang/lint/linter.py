@@ -59,7 +59,7 @@ class Linter:
 
     def _is_own(self, fault: Fault) -> bool:
         """A used file may offer more than is needed, and may be overridden."""
-        return self.compiled.origins.node(fault.places[0])[0] is self.compiled.origins.main
+        return self.compiled.origins.source(fault.places[0]) is self.compiled.origins.main
 
     def _placed(self, fault: Fault, severity: Severity) -> Diagnostic:
         model = self.compiled.grammar

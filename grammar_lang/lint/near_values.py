@@ -1,13 +1,13 @@
 """A misspelt feature value on a left side, which would silently match everything."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from formalisms.core.errors import GrammarError
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.sorts import Kind, infer_sorts
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.semantics.compiler import Compiled
+from grammar_lang.semantics.occurrences import Occurrence
 from grammar_lang.syntax import ast
 
 
@@ -25,23 +25,25 @@ def near_values(compiled: Compiled) -> Iterator[Diagnostic]:
         sorts = infer_sorts(grammar)
     except GrammarError:
         return
-    found = [each for each in compiled.occurrences if each.entity.kind == "variable"]
-    counts = Counter(each.entity for each in found)
-    lone = {each.location for each in found if counts[each.entity] == 1}
     for module in compiled.modules:
         for node in module.statements:
-            if isinstance(node, ast.Rules | ast.Voice):
-                pattern = node.lhs if isinstance(node, ast.Rules) else node.pattern
+            if isinstance(node, ast.Rules | ast.Voice) and (pattern := _pattern(node)).indices:
                 domains = sorts.positions.get((pattern.name, len(pattern.indices)), ())
-                for index, domain in zip(pattern.indices, domains, strict=False):
-                    location = Location(module.source, index.span)
-                    if isinstance(index, ast.Name) and location in lone and domain.sort.kind is Kind.FEATURE:
-                        near = [
-                            v for v in grammar.features[domain.sort.name] if one_letter_apart(index.name, v)
-                        ]
-                        if near:
-                            message = (
-                                f"`{index.name}` is a variable, so it matches every `{domain.sort.name}`"
-                            )
+                for k, (index, domain) in enumerate(zip(pattern.indices, domains, strict=False)):
+                    is_variable = isinstance(index, ast.Name) and index.name not in grammar.feature_of
+                    if isinstance(index, ast.Name) and is_variable and domain.sort.kind is Kind.FEATURE:
+                        feature = domain.sort.name
+                        near = [v for v in grammar.features[feature] if one_letter_apart(index.name, v)]
+                        if near and _is_lone(index.name, compiled.occurrences.within(module, node)):
+                            message = f"`{index.name}` is a variable, so it matches every `{feature}`"
                             hint = f"did you mean `{near[0]}`? If not, write `_`"
+                            location = Location(module.source, _pattern(module.placed(node)).indices[k].span)
                             yield Diagnostic("near-value", message, hint, location, severity="warning")
+
+
+def _pattern(node: ast.Rules | ast.Voice) -> ast.Symbol:
+    return node.lhs if isinstance(node, ast.Rules) else node.pattern
+
+
+def _is_lone(variable: str, found: Iterable[Occurrence]) -> bool:
+    return sum(each.entity[:2] == ("variable", variable) for each in found) == 1

@@ -1,29 +1,34 @@
 """Declarations and draws that nothing uses."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from formalisms.core.errors import Fault
 from formalisms.rig.grammar import WRIG
-from grammar_lang.diagnostics import Diagnostic
+from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.semantics.compiler import Compiled
 from grammar_lang.semantics.occurrences import Entity
+from grammar_lang.syntax import ast
+
+_KINDS = "feature", "switch", "param", "distribution", "stems"
+_DECLARATIONS = ast.Feature | ast.Switch | ast.Param | ast.Dist | ast.Stems
 
 
 def unused_names(compiled: Compiled) -> Iterator[Diagnostic]:
     """A used file may well offer more than is needed, so only the file's own names are reported."""
     if compiled.modules[0].foreign:
         return
-    found = compiled.occurrences
-    used = {each.entity for each in found if not each.defines}
-    if isinstance(compiled.grammar, WRIG):
-        feature_of = compiled.grammar.feature_of
-        used |= {Entity("feature", feature_of[each.name]) for each in used if each.kind == "value"}
-    for entity, location, defines in found:
-        declared = defines and entity.kind in ("feature", "switch", "param", "distribution", "stems")
-        if declared and entity not in used and location.source is compiled.origins.main:
-            used.add(entity)
-            message = f"nothing uses the {entity.kind} `{entity.name}`"
-            yield Diagnostic("unused-name", message, "use it, or remove it", location, severity="warning")
+    unused: dict[Entity, Location] = {}
+    for entity, location, defines in compiled.occurrences.of(lambda each: each.kind in _KINDS, _DECLARATIONS):
+        if defines and location.source is compiled.origins.main:
+            unused.setdefault(entity, location)
+    feature_of = compiled.grammar.feature_of if isinstance(compiled.grammar, WRIG) else {}
+    for entity, defines in takewhile(lambda _: unused, compiled.occurrences.entities()):
+        if not defines:
+            unused.pop(Entity("feature", feature_of[entity.name]) if entity.kind == "value" else entity, None)
+    for entity, location in unused.items():
+        message = f"nothing uses the {entity.kind} `{entity.name}`"
+        yield Diagnostic("unused-name", message, "use it, or remove it", location, severity="warning")
 
 
 def unused_draws(grammar: WRIG) -> Iterator[Fault]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
+from pathlib import Path
 
 from attrs import frozen
 
@@ -21,11 +22,11 @@ from formalisms.wcfg.grammar import as_wcfg
 from grammar_lang.diagnostics import Diagnostic, Location
 from grammar_lang.ignoring import without_ignored
 from grammar_lang.semantics.modules import with_uses
-from grammar_lang.semantics.occurrences import Occurrence, occurrences
+from grammar_lang.semantics.occurrences import Occurrences
 from grammar_lang.semantics.origins import Origins
 from grammar_lang.semantics.scope import Scope
 from grammar_lang.semantics.tree_lowering import TreeLowering
-from grammar_lang.source import Span, normal
+from grammar_lang.source import Source, Span, normal
 from grammar_lang.syntax import ast
 
 KINDS = ("wcfg", "wrig", "cftg", "mcfg", "tag")
@@ -48,8 +49,8 @@ class Compiled:
     """Compiles the same statements again."""
 
     @cached_property
-    def occurrences(self) -> list[Occurrence]:
-        return occurrences(self.modules)
+    def occurrences(self) -> Occurrences:
+        return Occurrences(self.modules)
 
 
 def weighted(model: Model) -> WRIG:
@@ -62,9 +63,13 @@ def compile_module(
     params: Mapping[str, Number | str] | None = None,
     encoding: str | None = None,
     speaks: bool = False,
+    opened: Mapping[Path, Source] | None = None,
 ) -> Compiled:
-    """Resolve, lower and check. If it `speaks`, a voicebox from Python takes what no rule rewrites."""
-    return _compile(*with_uses(module, encoding), encoding, speaks, params or {})
+    """Resolve, lower and check. If it `speaks`, a voicebox from Python takes what no rule rewrites.
+
+    `opened` has the texts, by their resolved paths, to use in place of those on disk.
+    """
+    return _compile(*with_uses(module, encoding, opened or {}), encoding, speaks, params or {})
 
 
 def _compile(
@@ -115,15 +120,18 @@ def _compile(
 
 def _checked(grammar: WRIG, kind: str | None) -> tuple[WRIG, list[Fault]]:
     """Return the grammar as a WCFG if it is one, and its faults."""
+    wrong_kind: Sequence[Fault] = ()
+    if kind == "wcfg" or (kind != "wrig" and not grammar.rules.indexed):
+        try:
+            grammar = as_wcfg(grammar)
+        except GrammarError as error:
+            wrong_kind = error.faults
     faults = validation.faults(grammar)
     try:
         infer_sorts(grammar)
     except GrammarError as error:
         faults += error.faults
-    try:
-        return grammar if kind == "wrig" else as_wcfg(grammar), faults
-    except GrammarError as error:
-        return grammar, [*faults, *(error.faults if kind == "wcfg" else ())]
+    return grammar, [*faults, *wrong_kind]
 
 
 def _start_is_unsure(module: ast.Module) -> bool:
@@ -148,19 +156,22 @@ def in_order(diagnostics: Sequence[Diagnostic], modules: Sequence[ast.Module]) -
 
 def _undefined(grammar: WRIG, origins: Origins, scope: Scope) -> Iterator[Diagnostic]:
     """Report each nonterminal that has no rule or voice once, with all of its uses."""
-    defined = {rule.lhs.signature for rule in grammar.rules} | set(grammar.voice_index)
+    defined = {*grammar.rules.by_lhs, *grammar.voice_index}
     uses: dict[Signature, list[tuple[str | int, ...]]] = {}
     if grammar.start.name and grammar.start.signature not in defined:
         uses[grammar.start.signature] = [("start",)]
-    for number, rule in enumerate(grammar.rules):
+    missing = {name for name, _ in grammar.rules.called - defined}
+    for number, rule in enumerate(grammar.rules if missing else ()):
         for k, item in enumerate(rule.items):
-            if isinstance(item, Nonterminal) and item.signature not in defined:
+            if isinstance(item, Nonterminal) and item.name in missing and item.signature not in defined:
                 uses.setdefault(item.signature, []).append(("rules", number, "items", k))
+    if not uses:
+        return
     foreign = {module.source for module in scope.modules if module.foreign}
     names = Defined(defined | {(name, 0) for name in scope.unsure})
     for signature, places in uses.items():
         name = signature[0]
-        if places[0] != ("start",) and all(origins.node(place)[0] in foreign for place in places):
+        if places[0] != ("start",) and all(origins.source(place) in foreign for place in places):
             message = f"the nonterminal `{name}` is not defined, so the rules that use it are dead ends"
             yield origins.diagnostic(
                 Fault("undefined-nonterminal", message, "give it a rule", (places[0],)), "warning"

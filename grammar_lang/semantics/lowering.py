@@ -1,11 +1,12 @@
 """From the statements of a grammar's files to its typed rule objects."""
 
-from fractions import Fraction
+from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from attrs import evolve
 
 from formalisms.core.errors import suggestion
+from formalisms.core.numbers import ONE
 from formalisms.core.symbols import Key, Nonterminal, Symbol, Terminal
 from formalisms.rig.distributions import Row
 from formalisms.rig.grammar import WRIG
@@ -17,7 +18,8 @@ from grammar_lang.semantics.scope import Scope
 from grammar_lang.syntax import ast
 
 _Single = TypeVar("_Single", ast.Header, ast.Start, ast.Weights, ast.Lexicon)
-_ONE = Fraction(1)
+_Statement = TypeVar("_Statement", ast.Rules, ast.TreeRules, ast.TupleRule, ast.Elementary)
+_Rule = TypeVar("_Rule")
 
 
 class Lowering:
@@ -38,13 +40,13 @@ class Lowering:
             if used == "ignored" and scope.source is not self.origins.main:
                 continue
             if found is None:
-                found, first = statement, scope.at(statement)
+                found, first, module = statement, scope.at(statement), scope.module
             elif statement != found and (used == "agree" or scope.source is first.source):
                 scope.report(
                     "conflict", f"there is another, different `{keyword}`", "keep one", statement, first
                 )
         if found:
-            scope.source = first.source
+            scope.module = module
             self.origins.nodes[keyword,] = (
                 first.source,
                 found.symbol if isinstance(found, ast.Start) else found,
@@ -59,14 +61,26 @@ class Lowering:
             )
         return "absolute" if weights and weights.mode.name == "absolute" else "relative"
 
+    def lowered(self, kind: type[_Statement], lower: Callable[[_Statement], list[_Rule]]) -> list[_Rule]:
+        """Return the rules of the statements of a kind, and note where each came from."""
+        scope, origins, rules = self.scope, self.origins, list[_Rule]()
+        for statement in scope.each(kind):
+            known = len(scope.diagnostics)
+            rules += lower(statement)
+            if len(scope.diagnostics) > known:  # A sketch could not say where.
+                del scope.diagnostics[known:]
+                lower(scope.module.placed(statement))
+            origins.statements.append((scope.module, statement))
+            origins.rule_starts.append(len(rules))
+        return rules
+
     def grammar(self) -> WRIG:
-        scope, origins = self.scope, self.origins
-        rules = [rule for group in scope.each(ast.Rules) for rule in self.rules(group)]
+        scope, rules = self.scope, self.lowered(ast.Rules, self.rules)
         start = Nonterminal("")
         if written := self.single(ast.Start, "start", "ignored"):
             start = scope.symbol(Nonterminal, written.symbol)
         elif rules:
-            start, origins.nodes["start",] = rules[0].lhs, origins.node(("rules", 0, "lhs"))
+            start = rules[0].lhs
         lexicon = self.single(ast.Lexicon, "lexicon", "yield")
         number = scope.integer(lexicon.number) if lexicon else 0
         return WRIG(
@@ -81,30 +95,34 @@ class Lowering:
             switches=scope.switches,
         )
 
-    def item(self, node: ast.Symbol | ast.String) -> Symbol:
-        if isinstance(node, ast.String):
-            return Terminal(node.text)
+    def nonterminal(self, node: ast.Symbol) -> Nonterminal:
         if node.indices:
             return self.scope.symbol(Nonterminal, node)
         return self._plain.get(node.name) or self._plain.setdefault(node.name, Nonterminal(node.name))
 
+    def item(self, node: ast.Symbol | ast.String) -> Symbol:
+        return Terminal(node.text) if isinstance(node, ast.String) else self.nonterminal(node)
+
     def rules(self, group: ast.Rules) -> list[Rule]:
-        scope, rules = self.scope, []
-        lhs = scope.symbol(Nonterminal, group.lhs)
+        scope, lhs, rules = self.scope, self.nonterminal(group.lhs), []
         for node in group.alternatives:
-            self.origins.rules.append((scope.source, group, node))
-            rule = Rule(
-                lhs,
-                map(self.item, node.items),
-                scope.number(node.weight) if node.weight else _ONE,
-                [Draw(scope.variable(draw.variable), scope.symbol(Key, draw.key)) for draw in node.draws],
-                labels=tuple([label.name if label else None for label in node.labels]),
-                decay=scope.number(node.decay) if node.decay else _ONE,
-                flips=tuple(map(self.flip, node.flips)),
-                conditions=tuple([Condition(scope.switch(c.switch), c.on) for c in node.conditions]),
-            )
-            rules.append(rule)
+            rule = Rule(lhs, map(self.item, node.items), scope.number(node.weight) if node.weight else ONE)
+            has_clauses = node.draws or node.labels or node.decay or node.flips or node.conditions
+            rules.append(self.with_clauses(rule, node) if has_clauses else rule)
         return rules
+
+    def with_clauses(self, rule: Rule, node: ast.Alternative) -> Rule:
+        scope = self.scope
+        return Rule(
+            rule.lhs,
+            rule.items,
+            rule.weight,
+            [Draw(scope.variable(draw.variable), scope.symbol(Key, draw.key)) for draw in node.draws],
+            labels=tuple([label.name if label else None for label in node.labels]),
+            decay=scope.number(node.decay) if node.decay else ONE,
+            flips=tuple(map(self.flip, node.flips)),
+            conditions=tuple([Condition(scope.switch(c.switch), c.on) for c in node.conditions]),
+        )
 
     def flip(self, node: ast.Flip) -> Flip:
         order = None if node.order is None else tuple(map(self.scope.integer, node.order))

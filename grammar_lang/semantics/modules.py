@@ -1,6 +1,7 @@
 """Following `use` statements."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from formalisms.core.errors import WrigError, suggestion
@@ -22,8 +23,13 @@ def read_named_file(source: Source, node: ast.String, encoding: str | None) -> S
     return Diagnostic("missing-file", f"there is no file {path}", "a path is relative to this file", location)
 
 
-def _used(source: Source, use: ast.Use, encoding: str | None) -> Source | Diagnostic:
+def _used(
+    source: Source, use: ast.Use, encoding: str | None, opened: Mapping[Path, Source]
+) -> Source | Diagnostic:
     if isinstance(use.target, ast.String):
+        with suppress(ValueError, OSError, RuntimeError):  # A name that is no path is reported below.
+            if found := opened.get((source.folder / use.target.text).resolve()):
+                return found
         return read_named_file(source, use.target, encoding)
     name, known = (
         use.target.name,
@@ -41,7 +47,9 @@ def _uses(module: ast.Module) -> Iterator[ast.Use]:
     return (statement for statement in module.statements if isinstance(statement, ast.Use))
 
 
-def with_uses(main: ast.Module, encoding: str | None = None) -> tuple[list[ast.Module], list[Diagnostic]]:
+def with_uses(
+    main: ast.Module, encoding: str | None, opened: Mapping[Path, Source]
+) -> tuple[list[ast.Module], list[Diagnostic]]:
     """Return a module and then those that it uses, each once, depth first."""
     modules, diagnostics = [main], []
     path = Path(main.source.name).resolve()
@@ -50,7 +58,7 @@ def with_uses(main: ast.Module, encoding: str | None = None) -> tuple[list[ast.M
         source, _, uses = stack[-1]
         if (use := next(uses, None)) is None:
             stack.pop()
-        elif isinstance(used := _used(source, use, encoding), Diagnostic):
+        elif isinstance(used := _used(source, use, encoding, opened), Diagnostic):
             diagnostics.append(used)
         elif (path := Path(used.name).resolve()) not in seen:
             seen.add(path)

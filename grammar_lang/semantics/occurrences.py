@@ -1,7 +1,8 @@
 """Every place where a name is defined or used."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import UnionType
 from typing import NamedTuple
 
 from grammar_lang.diagnostics import Location
@@ -25,12 +26,32 @@ class Occurrence(NamedTuple):
     defines: bool
 
 
-def occurrences(modules: Sequence[ast.Module]) -> list[Occurrence]:
-    features = [s for module in modules for s in module.statements if isinstance(s, ast.Feature)]
-    values = {value.name for feature in features for value in feature.values}
-    return [
-        o for m in modules for statement in m.statements for o in _Walker(m.source, values, statement).walk()
-    ]
+class Occurrences:
+    """Walks only as far as it is asked to, and has only the statements that it gives places in read again."""
+
+    def __init__(self, modules: Sequence[ast.Module]) -> None:
+        self.modules = modules
+        features = [s for module in modules for s in module.statements if isinstance(s, ast.Feature)]
+        self.values = {value.name for feature in features for value in feature.values}
+
+    def within(self, module: ast.Module, statement: ast.Statement) -> list[Occurrence]:
+        return list(_Walker(module.source, self.values, module.placed(statement)).walk())
+
+    def entities(self) -> Iterator[tuple[Entity, bool]]:
+        """Yield what each name stands for, and whether it is defined there."""
+        for module in self.modules:
+            for statement in module.statements:
+                found = _Walker(module.source, self.values, statement).walk()
+                yield from ((each.entity, each.defines) for each in found)
+
+    def of(self, wanted: Callable[[Entity], bool], kinds: type | UnionType = object) -> Iterator[Occurrence]:
+        """Yield the occurrences of some entities in the statements of some kinds."""
+        for module in self.modules:
+            for statement in module.statements:
+                if isinstance(statement, kinds) and any(
+                    wanted(each.entity) for each in _Walker(module.source, self.values, statement).walk()
+                ):
+                    yield from (each for each in self.within(module, statement) if wanted(each.entity))
 
 
 class _Walker:
@@ -45,7 +66,7 @@ class _Walker:
         scope: object = None,
     ) -> Occurrence:
         written = _WRITTEN_NAME.match(self.source.text, *node.span)
-        scope = (self.source, self.statement.span) if kind == "variable" else scope
+        scope = (self.source, self.statement.span.start) if kind == "variable" else scope
         span = Span(*written.span()) if written else node.span
         return Occurrence(Entity(kind, node.name, scope), Location(self.source, span), defines)
 

@@ -30,9 +30,9 @@ def _in_call(call: ast.Call) -> Iterator[tuple[ast.Node, Use]]:
             yield node, "discount" if first else "strength"
 
 
-def _special_uses(statement: ast.Statement) -> Iterator[tuple[ast.Node, Use]]:
-    if isinstance(statement, ast.Rules):
-        yield from ((each.decay, "decay") for each in statement.alternatives if each.decay)
+def _special_uses(module: ast.Module, statement: ast.Statement) -> Iterator[tuple[ast.Node, Use]]:
+    if isinstance(statement, ast.Rules) and any(each.decay for each in statement.alternatives):
+        yield from ((each.decay, "decay") for each in module.placed(statement).alternatives if each.decay)
     elif isinstance(statement, ast.Dist | ast.Stems):
         yield from _in_call(statement.distribution if isinstance(statement, ast.Dist) else statement.source)
 
@@ -43,14 +43,14 @@ def own_params(compiled: Compiled) -> dict[str, set[Use]]:
         (module.source, node.span): use
         for module in compiled.modules
         for statement in module.statements
-        for node, use in _special_uses(statement)
+        for node, use in _special_uses(module, statement)
     }
     uses: dict[str, set[Use]] = {name: set() for name in compiled.params}
     others = set()
-    for (kind, name, _), location, defines in compiled.occurrences:
-        if kind == "param" and not defines:
+    for (_, name, _), location, defines in compiled.occurrences.of(lambda entity: entity.kind == "param"):
+        if not defines:
             uses[name].add(special.get(location, "weight"))
-        elif kind == "param" and location.source is not compiled.origins.main:
+        elif location.source is not compiled.origins.main:
             others.add(name)
     return {name: own for name, own in uses.items() if name not in others}
 

@@ -1,8 +1,9 @@
 """What a grammar's files declare, and the meaning of names and numbers given that."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from formalisms.core.errors import OptionError, suggestion
 from formalisms.core.numbers import Number
@@ -15,6 +16,7 @@ from grammar_lang.syntax.words import number_value
 _Statement = TypeVar("_Statement", bound=ast.Node)
 _Named = TypeVar("_Named", ast.Feature, ast.Switch, ast.Param, ast.Stems)
 _Indexed = TypeVar("_Indexed", bound=Indexed)
+_STAND_IN = Fraction(1, 2)
 
 
 class Scope:
@@ -22,13 +24,13 @@ class Scope:
 
     def __init__(self, modules: Sequence[ast.Module], settings: Mapping[str, Number | str]) -> None:
         self.modules = modules
-        self.source = modules[0].source
+        self.module = modules[0]
         """The file of the statement that `each` last gave."""
         self.diagnostics: list[Diagnostic] = []
-        self._by_kind: dict[type, list[tuple[Source, ast.Statement]]] = {}
+        self._by_kind: dict[type, list[tuple[ast.Module, Any]]] = defaultdict(list)
         for module in modules:
             for statement in module.statements:
-                self._by_kind.setdefault(type(statement), []).append((module.source, statement))
+                self._by_kind[type(statement)].append((module, statement))
         self._numbers: dict[str, Fraction] = {}
         self.unsure = {name for broken in self.each(ast.Broken) for name in broken.names}
         """Names that a statement with a syntax error may have meant to define."""
@@ -42,14 +44,17 @@ class Scope:
         }
         self._set(settings)
 
+    @property
+    def source(self) -> Source:
+        return self.module.source
+
     def each(self, kind: type[_Statement]) -> Iterator[_Statement]:
-        for source, statement in self._by_kind.get(kind, ()):
-            self.source = source
-            assert isinstance(statement, kind)
+        for module, statement in self._by_kind[kind]:
+            self.module = module
             yield statement
 
     def at(self, node: ast.Node) -> Location:
-        return Location(self.source, node.span)
+        return Location(self.source, self.module.placed(node).span)
 
     def report(
         self,
@@ -108,17 +113,16 @@ class Scope:
 
     def number(self, node: ast.Number | ast.Name | ast.Symbol) -> Fraction:
         """Return a written number, or a param's value."""
-        stand_in = Fraction(1, 2)
         if not isinstance(node, ast.Number):
             if node.name not in self.params:
                 self.undefined("param", node, list(self.params), f"add `param {node.name} = ...`")
-            return self.params.get(node.name, stand_in)
+            return self.params.get(node.name, _STAND_IN)
         if node.text not in self._numbers:
             try:
                 self._numbers[node.text] = number_value(node.text)
             except ValueError as error:
                 self.report("bad-number", str(error), "write a number such as 2, 0.5, 1e-3 or 1/3", node)
-        return self._numbers.get(node.text, stand_in)
+        return self._numbers.get(node.text, _STAND_IN)
 
     def integer(self, node: ast.Number | ast.Symbol, hint: str = "write a whole number") -> int:
         count = len(self.diagnostics)

@@ -1,17 +1,25 @@
 """Lowering the rules of tree, tuple and tree-adjoining grammars."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from formalisms.cftg.grammar import CFTG, TreeRule
 from formalisms.cftg.tag import TAG, Constraint, Elementary, Node
 from formalisms.cftg.terms import Term, term
+from formalisms.core.numbers import ONE
 from formalisms.core.symbols import Nonterminal, Terminal, Variable
 from formalisms.mcfg.grammar import MCFG, Child, TupleRule
 from grammar_lang.semantics.lowering import Lowering
 from grammar_lang.syntax import ast
 
 _INDEXED_ONLY = ast.Feature, ast.Switch, ast.Lexicon, ast.Dist, ast.Stems, ast.Voice, ast.Rules
+_variable = lru_cache(1 << 12)(Variable)
+
+
+@lru_cache(1 << 14)
+def _child(name: str, *variables: str) -> Child:
+    return Child(name, map(_variable, variables))
 
 
 class TreeLowering(Lowering):
@@ -20,10 +28,14 @@ class TreeLowering(Lowering):
         for statement in (each for unwanted in _INDEXED_ONLY for each in scope.each(unwanted)):
             scope.report("wrong-kind", f"a `{kind}` grammar has no such statement", "remove it", statement)
         if kind == "tag":
-            trees = list(self._elementary_trees())
+            trees = self.lowered(ast.Elementary, self._elementary)
             first = next((tree.target for tree in trees if not tree.auxiliary), "S")
             return TAG(trees, start=self._start(first), weights=self.weights())
-        rules: list[TreeRule | TupleRule] = [*self._tree_rules(), *self._tuple_rules()]
+        rules: Sequence[TreeRule | TupleRule] = (
+            self.lowered(ast.TreeRules, self._tree_rules)
+            if kind == "cftg"
+            else self.lowered(ast.TupleRule, self._tuple_rule)
+        )
         start = self._start(rules[0].name if rules else "S")
         return (CFTG if kind == "cftg" else MCFG)(rules, start=start, weights=self.weights())
 
@@ -34,11 +46,10 @@ class TreeLowering(Lowering):
                     "wrong-kind", "this kind of grammar has no indices", "remove them", written.symbol
                 )
             return written.symbol.name
-        self.origins.nodes["start",] = self.origins.node(("rules", 0, "lhs", "name"))
         return default
 
     def _weight(self, node: ast.Number | ast.Name | None) -> Fraction:
-        return self.scope.number(node) if node else Fraction(1)
+        return self.scope.number(node) if node else ONE
 
     def _term(self, node: ast.Term, variables: Collection[Variable]) -> Term:
         below = [self._term(child, variables) for child in node.children]
@@ -47,39 +58,30 @@ class TreeLowering(Lowering):
         variable = Variable(node.label.name)
         return term(variable if variable in variables else Nonterminal(variable.name), *below)
 
-    def _tree_rules(self) -> Iterator[TreeRule]:
-        scope, number = self.scope, 0
-        for group in scope.each(ast.TreeRules):
-            labels = [node.label for node in (group.lhs, *group.lhs.children)]
-            if any(isinstance(label, ast.String) for label in labels) or any(
-                c.children for c in group.lhs.children
-            ):
-                scope.report(
-                    "syntax", "a left side is a name and its variables", "write `A(x1, x2)`", group.lhs
-                )
-                scope.unsure.add(getattr(labels[0], "name", ""))
-                continue
-            name, *bound = (label.name for label in labels if isinstance(label, ast.Name))
-            for node in group.alternatives:
-                self.origins.nodes["rules", number] = scope.source, node
-                self.origins.nodes["rules", number, "lhs"] = scope.source, group.lhs
-                own, number = [*map(Variable, bound)], number + 1
-                yield TreeRule(name, own, self._term(node.rhs, own), self._weight(node.weight))
+    def _tree_rules(self, group: ast.TreeRules) -> list[TreeRule]:
+        labels = [node.label for node in (group.lhs, *group.lhs.children)]
+        if any(isinstance(label, ast.String) for label in labels) or any(
+            c.children for c in group.lhs.children
+        ):
+            self.scope.report(
+                "syntax", "a left side is a name and its variables", "write `A(x1, x2)`", group.lhs
+            )
+            self.scope.unsure.add(getattr(labels[0], "name", ""))
+            return []
+        name, *bound = (label.name for label in labels if isinstance(label, ast.Name))
+        own = [*map(_variable, bound)]
+        return [
+            TreeRule(name, own, self._term(node.rhs, own), self._weight(node.weight))
+            for node in group.alternatives
+        ]
 
-    def _tuple_rules(self) -> Iterator[TupleRule]:
-        for number, node in enumerate(self.scope.each(ast.TupleRule)):
-            self.origins.nodes["rules", number] = self.scope.source, node
-            components = [
-                [
-                    Terminal(part.text) if isinstance(part, ast.String) else Variable(part.name)
-                    for part in parts
-                ]
-                for parts in node.components
-            ]
-            children = [
-                Child(child.name, [Variable(v.name) for v in child.variables]) for child in node.children
-            ]
-            yield TupleRule(node.name.name, components, children, self._weight(node.weight))
+    def _tuple_rule(self, node: ast.TupleRule) -> list[TupleRule]:
+        components = [
+            [Terminal(part.text) if isinstance(part, ast.String) else _variable(part.name) for part in parts]
+            for parts in node.components
+        ]
+        children = [_child(child.name, *[v.name for v in child.variables]) for child in node.children]
+        return [TupleRule(node.name.name, components, children, self._weight(node.weight))]
 
     def _constraint(self, node: ast.Constraint) -> Constraint:
         names = [name.name for name in node.names]
@@ -97,10 +99,10 @@ class TreeLowering(Lowering):
         constraint = self._constraint(node.constraint) if node.constraint else None
         return Node(node.label.name, tuple(map(self._node, node.children)), constraint, node.foot)
 
-    def _elementary_trees(self) -> Iterator[Elementary]:
-        for number, node in enumerate(self.scope.each(ast.Elementary)):
-            self.origins.nodes["rules", number] = self.scope.source, node
-            category = node.category.name if node.category else None
-            yield Elementary(
+    def _elementary(self, node: ast.Elementary) -> list[Elementary]:
+        category = node.category.name if node.category else None
+        return [
+            Elementary(
                 node.name.name, node.auxiliary, self._node(node.tree), self._weight(node.weight), category
             )
+        ]

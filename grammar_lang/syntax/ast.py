@@ -1,41 +1,47 @@
-"""The abstract syntax. Spans take no part in equality."""
+"""The abstract syntax. Spans take no part in equality.
 
-from collections.abc import Sequence
+Nodes may be shared, so none is changed once its statement is read. They are not frozen, as that makes them slow.
+"""
 
-from attrs import field, frozen
+from collections.abc import Mapping, Sequence
+from typing import TypeVar, cast
+
+from attrs import define, field, frozen
 
 from grammar_lang.diagnostics import Diagnostic
 from grammar_lang.source import Source, Span
 
+NOWHERE = Span(0, 0)
 
-@frozen
+
+@define
 class Node:
-    span: Span = field(default=Span(0, 0), eq=False, repr=False, kw_only=True)
+    span: Span = field(default=NOWHERE, eq=False, repr=False, kw_only=True)
 
 
-@frozen
+@define
 class Name(Node):
     name: str
 
 
-@frozen
+@define
 class Number(Node):
     """A number as written: an integer, a decimal or a fraction."""
 
     text: str
 
 
-@frozen
+@define
 class String(Node):
     text: str
 
 
-@frozen
+@define
 class Wildcard(Node):
     pass
 
 
-@frozen
+@define
 class Symbol(Node):
     """A nonterminal or a key. In a call, one without indices may also name a value, a feature or a param."""
 
@@ -43,20 +49,20 @@ class Symbol(Node):
     indices: tuple[Name | Number | Wildcard, ...] = ()
 
 
-@frozen
+@define
 class Range(Node):
     low: Number | Symbol
     high: Number | Symbol
 
 
-@frozen
+@define
 class Strings(Node):
     """Strings side by side."""
 
     strings: tuple[String, ...]
 
 
-@frozen
+@define
 class Pair(Node):
     """`value: weight`."""
 
@@ -64,7 +70,7 @@ class Pair(Node):
     weight: Number | Symbol
 
 
-@frozen
+@define
 class Keyword(Node):
     """`name=value`."""
 
@@ -72,7 +78,7 @@ class Keyword(Node):
     value: "Expression"
 
 
-@frozen
+@define
 class Call(Node):
     name: str
     arguments: tuple["Expression | Pair | Keyword", ...]
@@ -81,25 +87,25 @@ class Call(Node):
 Expression = Number | Symbol | Range | Strings | Call
 
 
-@frozen
+@define
 class Draw(Node):
     variable: Name
     key: Symbol
 
 
-@frozen
+@define
 class Flip(Node):
     switch: Name
     order: tuple[Number, ...] | None = None
 
 
-@frozen
+@define
 class Condition(Node):
     switch: Name
     on: bool = True
 
 
-@frozen
+@define
 class Alternative(Node):
     items: tuple[Symbol | String, ...]
     labels: tuple[Name | None, ...] = ()
@@ -111,37 +117,37 @@ class Alternative(Node):
     conditions: tuple[Condition, ...] = ()
 
 
-@frozen
+@define
 class Rules(Node):
     lhs: Symbol
     alternatives: tuple[Alternative, ...]
 
 
-@frozen
+@define
 class Term(Node):
     label: Name | String
     children: tuple["Term", ...] = ()
 
 
-@frozen
+@define
 class TreeAlternative(Node):
     rhs: Term
     weight: Number | Name | None = None
 
 
-@frozen
+@define
 class TreeRules(Node):
     lhs: Term
     alternatives: tuple[TreeAlternative, ...]
 
 
-@frozen
+@define
 class Child(Node):
     name: str
     variables: tuple[Name, ...]
 
 
-@frozen
+@define
 class TupleRule(Node):
     name: Name
     components: tuple[tuple[Name | String, ...], ...]
@@ -149,13 +155,13 @@ class TupleRule(Node):
     weight: Number | Name | None = None
 
 
-@frozen
+@define
 class Constraint(Node):
     names: tuple[Name, ...]
     weight: Number | Name | None = None
 
 
-@frozen
+@define
 class TagNode(Node):
     label: Name
     constraint: Constraint | None = None
@@ -163,7 +169,7 @@ class TagNode(Node):
     foot: bool = False
 
 
-@frozen
+@define
 class Elementary(Node):
     auxiliary: bool
     name: Name
@@ -172,68 +178,68 @@ class Elementary(Node):
     weight: Number | Name | None = None
 
 
-@frozen
+@define
 class Header(Node):
     name: Name
     kind: Name | None = None
 
 
-@frozen
+@define
 class Start(Node):
     symbol: Symbol
 
 
-@frozen
+@define
 class Weights(Node):
     mode: Name
 
 
-@frozen
+@define
 class Use(Node):
     target: String | Name
 
 
-@frozen
+@define
 class Feature(Node):
     name: Name
     values: tuple[Name, ...]
 
 
-@frozen
+@define
 class Switch(Node):
     name: Name
 
 
-@frozen
+@define
 class Param(Node):
     name: Name
     value: Number
 
 
-@frozen
+@define
 class Lexicon(Node):
     number: Number
 
 
-@frozen
+@define
 class Dist(Node):
     key: Symbol
     distribution: Call
 
 
-@frozen
+@define
 class Stems(Node):
     name: Name
     source: Call
 
 
-@frozen
+@define
 class Voice(Node):
     pattern: Symbol
     pieces: tuple[String | Call, ...]
 
 
-@frozen
+@define
 class Spell(Node):
     stems: tuple[Name, ...]
     end: String
@@ -242,7 +248,7 @@ class Spell(Node):
     after: tuple[String, ...] = ()
 
 
-@frozen
+@define
 class Broken(Node):
     """A statement with a syntax error, and the names that it seems to define, so that they are not missed."""
 
@@ -269,6 +275,7 @@ Statement = (
     | Spell
     | Broken
 )
+_Node = TypeVar("_Node", bound=Node)
 
 
 @frozen(eq=False)
@@ -282,3 +289,11 @@ class Module:
     """The syntax of its rules: `indexed`, or that of the kind `cftg`, `mcfg` or `tag`."""
     foreign: bool = False
     """Whether it is another tool's file, in which an undefined nonterminal is a dead end."""
+    again: Mapping[Span, Statement] | None = None
+    """Each rule in full, if the rules are sketches: a span covers each, but their parts have none."""
+
+    def placed(self, node: _Node) -> _Node:
+        """Return a statement with the spans of all its parts."""
+        if self.again is not None and isinstance(node, Rules | TreeRules | TupleRule):
+            return cast(_Node, self.again[node.span])
+        return node

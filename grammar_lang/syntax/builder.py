@@ -1,8 +1,9 @@
 """From Lark's reductions to AST nodes."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lark import Transformer, v_args
+from lark import Token, Transformer, v_args
 
 from grammar_lang.diagnostics import Mistake
 from grammar_lang.source import Span
@@ -14,7 +15,11 @@ def over(first: Any, last: Any) -> Span:
     return Span(getattr(first, "span", first).start, getattr(last, "span", last).end)
 
 
-@v_args(inline=True)
+def _with_nodes(method: Callable[..., Any], _rule: str, children: list[Any], _meta: object) -> Any:
+    return method(*[child.value if isinstance(child, Token) else child for child in children])
+
+
+@v_args(wrapper=_with_nodes)
 class Builder(Transformer[Any, ast.Statement]):
     """Each method gets the nodes of its rule in a .lark file. A keyword or a bracket arrives as its span."""
 

@@ -18,7 +18,7 @@ def formatted(source: Source, syntax: str | None = None) -> str:
     module = parse(source, syntax)
     if module.diagnostics:
         raise SourceError(*module.diagnostics)
-    comments = [line[-1] for line in tokens.lines(source.text) if line[-1].type == "COMMENT"]
+    comments = tokens.comments(source.text)
     starts, lines, end = [comment.span.start for comment in comments], list[str](), 0
 
     def between(low: int, high: int) -> list[tokens.Token]:
@@ -35,7 +35,8 @@ def formatted(source: Source, syntax: str | None = None) -> str:
         if statement:
             line_end = source.text.find("\n", statement.span.end)
             line_end = len(source.text) if line_end < 0 else line_end
-            add(_laid_out(statement, between(statement.span.start, line_end), source), statement.span.start)
+            own = between(statement.span.start, line_end)
+            add(_laid_out(module.placed(statement) if own else statement, own, source), statement.span.start)
             end = line_end
     return "".join(line + "\n" for line in lines)
 
@@ -43,6 +44,9 @@ def formatted(source: Source, syntax: str | None = None) -> str:
 def _laid_out(statement: ast.Statement, comments: list[tokens.Token], source: Source) -> Iterator[str]:
     units = _units(statement, any(comment.span.start < statement.span.end for comment in comments))
     for k, (end, lines) in enumerate(units):
+        if not comments:
+            yield from lines
+            continue
         limit = units[k + 1][0] if k + 1 < len(units) else len(source.text)
         own = [c for c in comments if c.span.start < limit and "\n" not in source.text[end : c.span.start]]
         comments = comments[len(own) :]

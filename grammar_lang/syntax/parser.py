@@ -1,51 +1,45 @@
 """From text to an AST. Statements are parsed one by one, so that no error hides or causes another."""
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, partial
 from importlib.resources import files
-from operator import attrgetter
 from typing import Any
 
-from lark import Lark, UnexpectedToken
+import lark
 from lark.lexer import Lexer
 
-from grammar_lang.diagnostics import Mistake
-from grammar_lang.source import Source, Span
+from grammar_lang.diagnostics import Diagnostic, Mistake
+from grammar_lang.source import Source
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.builder import Builder, over
-from grammar_lang.syntax.memo import Memo
 from grammar_lang.syntax.mistakes import diagnose
-from grammar_lang.syntax.tokens import Token, statements
+from grammar_lang.syntax.sketches import Notation, sketched
+from grammar_lang.syntax.tokens import STRETCH, WORD, Token, meaning, statements
 from grammar_lang.syntax.words import STATEMENT_KEYWORDS
 
-_HEADER = re.compile(r"^[^\S\n]*grammar\b[^\n#]*:[^\S\n]*(cftg|mcfg|tag)\b", re.MULTILINE)
-_END = Token("$END", "", Span(0, 0), None)
+_HEADER = re.compile(r"^[^\S\n]*+grammar\b[^\n#]*:[^\S\n]*(cftg|mcfg|tag)\b", re.MULTILINE)
 
 
-class _NoLexer(Lexer):
-    """Tokens are fed to the parser by hand."""
+class _Lexer(Lexer):
+    """Hands Lark a statement's tokens, each with its number for a position and its node for a value."""
 
-    def __init__(self, *_: object) -> None:
+    def __init__(self, _settings: object) -> None:
         pass
 
-    def lex(self, *_: object) -> Any:
-        return iter(())
+    def lex(self, tokens: list[Token]) -> Iterator[lark.Token]:  # type: ignore[override]
+        for number, token in enumerate(tokens):
+            handed = lark.Token(token.type, token.text, number)
+            handed.value = token.node
+            yield handed
 
 
 @cache
-def _parser(syntax: str) -> Lark:
+def _parser(syntax: str) -> Any:
     grammar = "".join(
         files(__package__).joinpath(f"{name}.lark").read_text("utf-8") for name in ("wrig", syntax)
     )
-    parser = Lark(grammar, parser="lalr", lexer=_NoLexer, start="statement", transformer=Builder())
-    callbacks = parser.parse_interactive("").parser_state.parse_conf.callbacks
-    callbacks.update(
-        dict.fromkeys({s.name for rule in parser.rules for s in rule.expansion if s.is_term}, _NODE)
-    )
-    return parser
-
-
-_NODE = attrgetter("node")
+    return lark.Lark(grammar, parser="lalr", lexer=_Lexer, start="statement", transformer=Builder())
 
 
 def parse_statement(tokens: list[Token], syntax: str) -> ast.Statement:
@@ -53,14 +47,10 @@ def parse_statement(tokens: list[Token], syntax: str) -> ast.Statement:
     for token in tokens:
         if isinstance(token.node, Mistake):
             raise token.node
-    feed: Any = _parser(syntax).parse_interactive("").parser_state.feed_token
-    at = 0
     try:
-        for token in tokens:
-            feed(token)
-            at += 1
-        statement: ast.Statement = feed(_END, True)
-    except UnexpectedToken as error:
+        statement: ast.Statement = _parser(syntax).parse(tokens)
+    except lark.UnexpectedToken as error:
+        at = len(tokens) if error.token.type == "$END" else error.token.start_pos
         raise diagnose(tokens, at, error.expected, syntax) from None
     return statement
 
@@ -77,26 +67,28 @@ def _broken(tokens: list[Token]) -> ast.Broken:
     return ast.Broken(keyword, tuple(names[:1] if sure else names), span=over(tokens[0], tokens[-1]))
 
 
-def parse(source: Source, syntax: str | None = None, memo: Memo | None = None) -> ast.Module:
-    """Parse a file. Its rules have the syntax that is given, or else that of the kind in its header."""
-    if syntax is None:
-        header = _HEADER.search(source.text)
-        syntax = header[1] if header else "indexed"
-    parsed, diagnostics = [], []
-    if memo:
-        memo.begin()
-    for tokens in statements(source.text):
+def read(
+    source: Source, syntax: str, diagnostics: list[Diagnostic], start: int, end: int
+) -> Iterator[ast.Statement]:
+    """Yield the statements between two offsets, with all their spans, and add their mistakes to `diagnostics`."""
+    for tokens in statements(source.text, start, end):
         if syntax == "tag" and tokens[0].text in ("initial", "auxiliary"):
             tokens[0] = tokens[0]._replace(type=tokens[0].text.upper(), node=tokens[0].span)
         try:
-            key = syntax, source.text[tokens[0].span.start : tokens[-1].span.end]
-            parsed.append(
-                (memo and memo.recall(key, tokens[0].span.start)) or parse_statement(tokens, syntax)
-            )
-            if memo:
-                memo.keep(key, parsed[-1])
+            yield parse_statement(tokens, syntax)
         except Mistake as first:
-            parsed.append(_broken(tokens))
             for mistake in [token.node for token in tokens if isinstance(token.node, Mistake)] or [first]:
                 diagnostics.append(mistake.diagnostic(source))
-    return ast.Module(source, parsed, diagnostics, syntax)
+            yield _broken(tokens)
+
+
+def parse(source: Source, syntax: str | None = None) -> ast.Module:
+    """Parse a file. Its rules have the syntax that is given, or else that of the kind in its header."""
+    if syntax is None:
+        header = _HEADER.search(source.text) if "grammar" in source.text else None
+        syntax = header[1] if header else "indexed"
+    diagnostics: list[Diagnostic] = []
+    reader = partial(read, source, syntax, diagnostics)
+    notation = Notation(STRETCH, WORD, meaning, partial(parse_statement, syntax=syntax), reader)
+    parsed, again = sketched(source, notation)
+    return ast.Module(source, parsed, diagnostics, syntax, again=again)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,23 +14,28 @@ from grammar_lang.syntax.words import CLAUSE_KEYWORDS, NUMBER, STATEMENT_KEYWORD
 
 MAX_NESTING = 100
 
-_LETTER = r"""(?:[^\s\ufeff"`\#|@~=:,+*()\[\].<;→←-]|\.(?!\.)|-(?!-?>)|<(?!-))"""
-_TOKEN = re.compile(
-    rf"""[^\S\n]*+(?:
-      (?P<NEWLINE>\n)
-    | (?P<ODD_ARROW>=>|::?=|-->|–>|—>|→|⟶|⇒|-[ ]>)
-    | (?P<MARK>->|<-|\.\.|[|@~=:,+*()\[\]])
-    | (?P<NUMBER>{NUMBER})(?!{_LETTER})
-    | (?P<STRING>"(?:[^"\\\n]|\\.)*+")
-    | (?P<ODD_STRING>'[^'\n]*'|[“„”«][^"“”»\n]*["“”»]|[‘’‚][^‘’\n]*[‘’]|"[^"“”\n]*[“”])
-    | (?P<WORD>{_LETTER}++)
-    | (?P<QUOTED>`(?:[^`\n]|``)++`)
-    | (?P<COMMENT>\#[^\n]*)
-    | (?P<UNCLOSED>["`][^\n]*)
-    | \ufeff | \Z | (?P<STRAY>.)
-    )""",
-    re.VERBOSE,
-)
+_PLAIN = r"""[^\s\ufeff"`\#|@~=:,+*()\[\].<;→←-]"""
+_LETTER = rf"(?:{_PLAIN}|\.(?!\.)|-(?!-?>)|<(?!-))"
+_PATTERNS = {
+    "ODD_ARROW": r"=>|::?=|-->|–>|—>|→|⟶|⇒|- >",
+    "MARK": r"->|<-|\.\.|[|@~=:,+*()\[\]]",
+    "NUMBER": rf"(?=[-.0-9]){NUMBER}(?!{_LETTER})",
+    "STRING": r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"',
+    "ODD_STRING": r"""'[^'\n]*'|[“„”«][^"“”»\n]*["“”»]|[‘’‚][^‘’\n]*[‘’]|"[^"“”\n]*[“”]""",
+    "WORD": rf"(?:{_LETTER}{_PLAIN}*+)++",
+    "QUOTED": r"`(?:[^`\n]|``)++`",
+    "COMMENT": r"\#[^\n]*",
+    "UNCLOSED": r"""["`][^\n]*""",
+    "STRAY": r"[^\n\ufeff]",
+}
+_NAMED = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
+_TOKEN = re.compile(rf"[^\S\n]*+(?:{_NAMED}|(?P<NEWLINE>\n)|\ufeff|\Z)")
+_BLANK = r"[\s\ufeff]*+(?:\#[^\n]*+[\s\ufeff]*+)*+"
+_GOES_ON = rf"[|@]|(?:{'|'.join(sorted(CLAUSE_KEYWORDS))})(?!{_LETTER})"
+WORD = re.compile(rf"({'|'.join(_PATTERNS.values())}){_BLANK}")
+STRETCH = re.compile(rf"{_BLANK}([^\n]*+(?:{_BLANK}(?:{_GOES_ON})[^\n]*+)*+)")
+"""A line, and those that continue it whether or not a bracket is open."""
+_MARKED = re.compile(r"^[^\n#]*+#[^\n]*", re.MULTILINE)
 _KINDS = {
     **{keyword: keyword.upper() for keyword in CLAUSE_KEYWORDS},
     "where": "_WHERE",
@@ -94,10 +100,34 @@ def _mistake(kind: str, text: str, span: Span) -> Mistake:
     return Mistake("bad-name", f"`{text}` is not an identifier", hint, span)
 
 
-def lines(text: str) -> Iterator[list[Token]]:
+def _meaning(kind: str, word: str, span: Span, may_negate: bool) -> tuple[str, object]:
+    """Return the type and the node of a word that matches one of the patterns."""
+    try:
+        if word in _KINDS:
+            return _KINDS[word], ast.Wildcard(span=span) if word == "_" else span
+        if kind == "STRING":
+            return kind, _string(word, span)
+        if kind == "NUMBER":
+            return kind, ast.Number(word, span=span)
+        if kind == "WORD" and (name := normal(word)).isidentifier():
+            return "NOT" if may_negate and word == "not" else "NAME", ast.Name(name, span=span)
+        if kind == "QUOTED":
+            return "NAME", ast.Name(normal(word[1:-1].replace("``", "`")), span=span)
+        return (kind, span) if kind == "COMMENT" else ("ERROR", _mistake(kind, word, span))
+    except Mistake as mistake:
+        return "ERROR", mistake
+
+
+def meaning(word: str, span: Span) -> tuple[str, object]:
+    """Return the type and the node of a word by itself. Then `not` is always the keyword."""
+    found = _TOKEN.match(word)
+    return _meaning((found and found.lastgroup) or "STRAY", word, span, True)
+
+
+def lines(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[list[Token]]:
     """Yield the tokens of each line that has any, comments included."""
     line: list[Token] = []
-    for found in _TOKEN.finditer(text):
+    for found in _TOKEN.finditer(text, start, end):
         kind = found.lastgroup
         if kind is None or kind == "NEWLINE":
             if kind and line:
@@ -105,25 +135,7 @@ def lines(text: str) -> Iterator[list[Token]]:
                 line = []
             continue
         word, span = found[kind], Span(*found.span(kind))
-        node: object
-        try:
-            if word in _KINDS:
-                kind, node = _KINDS[word], ast.Wildcard(span=span) if word == "_" else span
-            elif kind == "WORD" and (name := normal(word)).isidentifier():
-                negates = word == "not" and line and line[-1].type == "IF"
-                kind, node = "NOT" if negates else "NAME", ast.Name(name, span=span)
-            elif kind == "STRING":
-                node = _string(word, span)
-            elif kind == "NUMBER":
-                node = ast.Number(word, span=span)
-            elif kind == "QUOTED":
-                kind, node = "NAME", ast.Name(normal(word[1:-1].replace("``", "`")), span=span)
-            elif kind == "COMMENT":
-                node = span
-            else:
-                raise _mistake(kind, word, span)
-        except Mistake as mistake:
-            kind, node = "ERROR", mistake
+        kind, node = _meaning(kind, word, span, bool(line) and line[-1].type == "IF")
         line.append(Token(kind, word, span, node))
     if line:
         yield line
@@ -143,11 +155,11 @@ def _begins_statement(line: list[Token]) -> bool:
     )
 
 
-def statements(text: str) -> Iterator[list[Token]]:
+def statements(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[list[Token]]:
     """Yield the tokens of each statement, without comments. An open bracket ends where a statement begins."""
     statement: list[Token] = []
     depth = 0
-    for line in lines(text):
+    for line in lines(text, start, end):
         if line[-1].type == "COMMENT":
             line.pop()
         if not line:
@@ -173,6 +185,11 @@ def statements(text: str) -> Iterator[list[Token]]:
                 depth = 0
     if statement:
         yield statement
+
+
+def comments(text: str) -> list[Token]:
+    found = (line for marked in _MARKED.finditer(text) for line in lines(text, *marked.span()))
+    return [line[-1] for line in found if line[-1].type == "COMMENT"]
 
 
 def unclosed_bracket(tokens: list[Token]) -> Token | None:

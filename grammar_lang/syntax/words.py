@@ -1,7 +1,7 @@
 """The keywords, and how names and numbers are spelled."""
 
 import re
-from decimal import Context, Inexact
+from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
 from formalisms.core.numbers import MAX_EXPONENT
@@ -22,12 +22,14 @@ def number_value(text: str) -> Fraction:
     """Return a written number exactly. Raise a ValueError that says why it is none."""
     if not _NUMBER.fullmatch(text):
         raise ValueError(f"`{text}` is not a number")
-    if len(text) > _MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > MAX_EXPONENT:
+    exponent = text.lower().partition("e")[2]
+    if len(text) > _MOST_DIGITS or (exponent and abs(int(exponent)) > MAX_EXPONENT):
         raise ValueError(
             f"a number has at most {_MOST_DIGITS:,} digits and an exponent within {MAX_EXPONENT:,}"
         )
+    top, _, bottom = text.partition("/")
     try:
-        return Fraction(text)
+        return Fraction(int(top), int(bottom)) if bottom else Fraction(*Decimal(text).as_integer_ratio())
     except ZeroDivisionError:
         raise ValueError(f"`{text}` divides by zero") from None
 

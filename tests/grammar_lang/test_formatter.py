@@ -1,13 +1,10 @@
 from unittest.mock import patch
 
-from attrs import astuple
 from hypothesis import given
 from hypothesis import strategies as st
 
-import wrig
 from grammar_lang.source import Source
-from grammar_lang.syntax import ast, formatter, parser, tokens
-from grammar_lang.syntax.memo import Memo
+from grammar_lang.syntax import ast, formatter, tokens
 from grammar_lang.syntax.printer import print_statements
 from tests.grammar_lang.test_syntax import TREE_STATEMENTS, parsed, statements
 
@@ -73,13 +70,3 @@ def test_the_command(run, tmp_path):
     assert (run("fmt", tmp_path).exit_code, run("fmt", tmp_path, "--check").exit_code) == (0, 0)
     assert (good.read_bytes(), bad.read_text()) == (b'S -> "a"\r\n', "A(x) <- B(x)\n")
     assert run("fmt", "-", stdin='S->"a"').stdout == 'S -> "a"\n'
-
-
-def test_an_edit_parses_only_the_statement_that_changed():
-    text, memo = wrig.example("word-order") + "".join(f'A{k} -> "a" B[{k}]\n' for k in range(1500)), Memo()
-    parser.parse(Source.of(text), memo=memo)
-    edited = Source.of(text.replace('"who"', '"who" | "which"'))
-    with patch.object(parser, "parse_statement", wraps=parser.parse_statement) as spy:
-        module = parser.parse(edited, memo=memo)
-    assert spy.call_count == 1
-    assert list(map(astuple, module.statements)) == list(map(astuple, parser.parse(edited).statements))

@@ -103,7 +103,8 @@ flip s
 
 def test_spans_cover_their_text():
     text = 'x -> "é" head:NP[n, 1] @ 0.5 where n ~ D[_] flip s (2 1)'
-    ((alternative,),) = [statement.alternatives for statement in parsed(text)]
+    module = parse(Source.of(text))
+    (alternative,) = module.placed(*module.statements).alternatives
     nodes = [
         *alternative.items,
         alternative.labels[1],

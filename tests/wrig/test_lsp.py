@@ -111,6 +111,75 @@ async def test_completion_and_formatting(client, document):
     assert [each.new_text for each in await client.text_document_formatting_async(request)] == [TEXT]
 
 
+async def opened(client, path, text):
+    uri = path.as_uri()
+    client.text_document_did_open(
+        types.DidOpenTextDocumentParams(types.TextDocumentItem(uri, "wrig", 1, text))
+    )
+    document = types.TextDocumentIdentifier(uri)
+    await settled(client, document)
+    return document
+
+
+async def settled(client, document):
+    """Messages are handled in order, so all earlier diagnostics come before this answer."""
+    await client.text_document_hover_async(types.HoverParams(document, types.Position(0, 0)))
+
+
+async def rename(client, document, position, name):
+    return (await client.text_document_rename_async(types.RenameParams(document, position, name))).changes
+
+
+async def test_a_used_file_is_the_editors_text_while_it_is_open(client, document, tmp_path):
+    words = await opened(client, tmp_path / "words.wrig", '# new\nNœud[_] -> "x" Gone\n')
+    assert [each.code for each in client.diagnostics[document.uri]] == ["undefined-nonterminal"]
+    assert list(map(corners, (await rename(client, document, NOEUD, "N"))[words.uri])) == [(1, 0, 4)]
+    client.text_document_did_close(types.DidCloseTextDocumentParams(words))
+    await settled(client, document)
+    assert not client.diagnostics[document.uri]
+    assert not client.diagnostics[words.uri]
+
+
+async def test_a_missing_file_is_found_once_it_is_made(client, tmp_path):
+    document = await opened(client, tmp_path / "a b#.wrig", 'use "é 1%.wrig"\nS -> A\n')
+    assert [each.code for each in client.diagnostics[document.uri]] == ["missing-file"]
+    used = await opened(client, tmp_path / "é 1%.wrig", 'A -> "a"\n')
+    assert not client.diagnostics[document.uri]
+    assert set(await rename(client, document, types.Position(1, 5), "B")) == {document.uri, used.uri}
+
+
+async def test_a_file_that_is_not_open_is_read_from_disk(client, document, tmp_path):
+    words = types.TextDocumentIdentifier((tmp_path / "words.wrig").as_uri())
+    assert len((await rename(client, words, types.Position(0, 0), "N"))[words.uri]) == 2
+    with pytest.raises(JsonRpcException, match="cannot read"):
+        await settled(client, types.TextDocumentIdentifier((tmp_path / "none.wrig").as_uri()))
+
+
+async def test_a_rename_that_would_change_the_grammar_is_refused(client, tmp_path):
+    cases = [
+        ('S -> A\nA -> "a"\nA -> A @\n', (0, 5), "B", "syntax errors"),
+        ('S -> A\nA -> "a"\n', (0, 5), "B\nC", "cannot be"),
+        ("use toy\nT -> S\n", (1, 5), "U", "also in toy.wrig"),
+        ('grammar g : cftg\nS -> A(B)\nA(x) -> "f"(x, B)\nB -> "b"\n', (3, 0), "x", "already a variable"),
+        ("feature F = a | b\ndist D = uniform(F)\n", (0, 8), "a", "already a value"),
+    ]
+    for k, (text, position, name, message) in enumerate(cases):
+        document = await opened(client, tmp_path / f"{k}.wrig", text)
+        with pytest.raises(JsonRpcException, match=message) as raised:
+            await rename(client, document, types.Position(*position), name)
+        assert raised.value.code == types.LSPErrorCodes.RequestFailed
+
+
+async def test_a_byte_order_mark_line_ends_and_frozen_files(client, tmp_path):
+    document = await opened(client, tmp_path / "g.wrig", '\ufeffS->"\f😀" A\r\nA -> "a"\r\n')
+    edits = (await rename(client, document, types.Position(0, 10), "B"))[document.uri]
+    assert list(map(corners, edits)) == [(0, 10, 11), (1, 0, 1)]
+    request = types.DocumentFormattingParams(document, types.FormattingOptions(4, True))
+    assert (await client.text_document_formatting_async(request))[0].new_text.endswith('\r\nA -> "a"\r\n')
+    frozen = (Path(__file__).parents[1] / "formalisms/rig/frozen-v1.json").read_text("utf-8")
+    assert not client.diagnostics[(await opened(client, tmp_path / "f.wrig", frozen)).uri]
+
+
 def test_the_textmate_grammar_knows_every_keyword():
     path = Path(__file__).parents[2] / "editors/vscode/wrig.tmLanguage.json"
     patterns = [

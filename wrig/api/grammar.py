@@ -222,7 +222,10 @@ def _sound(compiled: Compiled) -> Compiled:
 
 
 def _configured(grammar: Grammar, settings: Settings) -> Grammar:
-    model, on, speaker = grammar.weighted, switch_names(settings.get("on")), settings.get("voicebox")
+    on, speaker = switch_names(settings.get("on")), settings.get("voicebox")
+    if grammar.compiled and grammar.reading and not on:
+        return grammar
+    model = grammar.weighted
     if on is not None:
         model = model.switched(on)
     if speaker is not None:

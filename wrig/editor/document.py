@@ -2,23 +2,26 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
 
 from formalisms.cftg.tag import TAG
 from formalisms.core.arrays import log_sum_by
 from formalisms.core.errors import GrammarError, WrigError
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.sorts import infer_sorts
+from grammar_lang.bundled import bundled, libraries
 from grammar_lang.diagnostics import Diagnostic, Location
-from grammar_lang.formats import format_of, parse_as
+from grammar_lang.formats import parse_as
+from grammar_lang.frozen_file import is_frozen
 from grammar_lang.lint.linter import Linter
 from grammar_lang.semantics.compiler import compile_module
 from grammar_lang.semantics.occurrences import Entity, Occurrence
 from grammar_lang.source import Source, Span, normal
-from grammar_lang.syntax.memo import Memo
-from grammar_lang.syntax.parser import parse
+from grammar_lang.syntax import ast
 from grammar_lang.syntax.words import number_text, quoted_name
 
 MAX_LIVE_RULES = 100_000
@@ -26,36 +29,66 @@ MAX_LIVE_RULES = 100_000
 _SUGGESTED = re.compile(r"did you mean `(.+?)`\?")
 
 
-class Document:
-    def __init__(self, source: Source, memo: Memo) -> None:
-        self.source = source
-        module = parse(source, memo=memo) if format_of(source) == "wrig" else parse_as(source)
-        self.compiled = compile_module(module)
-        self._linter = Linter(self.compiled, limit=MAX_LIVE_RULES)
-        self.diagnostics = [each for each in self._linter.run() if each.code != "too-large"]
+_RIVALS = {"variable", "value"}, {"feature", "value"}
+"""Kinds of name that can stand in the same place."""
 
-    def at(self, offset: int) -> Occurrence | None:
-        own = (each for each in self.compiled.occurrences if each.location.source is self.source)
-        return next(
-            (each for each in own if each.location.span.start <= offset <= each.location.span.end), None
+
+class Document:
+    def __init__(self, source: Source, opened: Mapping[Path, Source] | None = None) -> None:
+        """`opened` has the texts of the files that are open. A frozen language is JSON, with nothing to show."""
+        self.source, frozen = source, is_frozen(source)
+        self.compiled = compile_module(ast.Module(source, ()) if frozen else parse_as(source), opened=opened)
+        self._linter = Linter(self.compiled, limit=MAX_LIVE_RULES)
+        self.diagnostics = [] if frozen else [each for each in self._linter.run() if each.code != "too-large"]
+
+    def depends_on(self, path: Path) -> bool:
+        """Return whether a file is used, or may be the one that is missing."""
+        used = (Path(module.source.name).resolve() for module in self.compiled.modules[1:])
+        return path in used or any(
+            each.code in ("missing-file", "unreadable-file") for each in self.diagnostics
         )
 
+    def _statements_at(self, offset: int) -> Iterator[ast.Statement]:
+        return (s for s in self.compiled.modules[0].statements if s.span.start <= offset <= s.span.end)
+
+    def at(self, offset: int) -> Occurrence | None:
+        for statement in self._statements_at(offset):
+            for each in self.compiled.occurrences.within(self.compiled.modules[0], statement):
+                if each.location.span.start <= offset <= each.location.span.end:
+                    return each
+        return None
+
     def places(self, entity: Entity, definitions: bool, uses: bool) -> list[Location]:
-        wanted = (each for each in self.compiled.occurrences if (definitions if each.defines else uses))
-        return [each.location for each in wanted if each.entity == entity]
+        found = self.compiled.occurrences.of(lambda other: other == entity)
+        return [each.location for each in found if (definitions if each.defines else uses)]
 
     def renamed(self, entity: Entity, name: str) -> tuple[list[Location], str]:
-        """Return where to write a new name, and how it is spelled. A name that is taken is refused."""
-        name = normal(name.strip().strip("`"))
-        for other in {each.entity for each in self.compiled.occurrences if each.entity.name == name} - {
-            entity
-        }:
-            same_space = other[::2] == entity[::2] or {other.kind, entity.kind} == {"variable", "value"}
-            if same_space or (entity.kind == "variable" and self.compiled.modules[0].syntax == "cftg"):
+        """Return where to write a new name, and how it is spelled. What would change the grammar is refused."""
+        name, modules, places = normal(name.strip()), self.compiled.modules, self.places(entity, True, True)
+        if len(name) > 1 and name[0] == name[-1] == "`":
+            name = name[1:-1].replace("``", "`")
+        if not name or not name.isprintable() or (entity.kind == "tree" and name in ("NA", "OA")):
+            raise WrigError(f"{name!r} cannot be a {entity.kind}'s name")
+        if any(isinstance(statement, ast.Broken) for module in modules for statement in module.statements):
+            raise WrigError("mend the syntax errors first, since they may hide some uses of the name")
+        fixed = {path.resolve() for path in (bundled() | libraries()).values()}
+        touched = {place.source for place in places}
+        for module in (module for module in modules if module.source in touched):
+            path = Path(module.source.name)
+            if (
+                module.foreign
+                or path.suffix == ".gz"
+                or (module is not modules[0] and path.resolve() in fixed)
+            ):
+                raise WrigError(
+                    f"`{entity.name}` is also in {path.name}, which is not a `.wrig` file of yours"
+                )
+        rivals = [*_RIVALS, {"variable", "nonterminal"}] if modules[0].syntax == "cftg" else _RIVALS
+        for other, _ in self.compiled.occurrences.entities():
+            clashes = other[::2] == entity[::2] or {other.kind, entity.kind} in rivals
+            if other.name == name and other != entity and clashes:
                 raise WrigError(f"`{name}` is already a {other.kind}")
-        if not name or any(module.foreign for module in self.compiled.modules):
-            raise WrigError("only a name in `.wrig` files can be renamed, and not to nothing")
-        return self.places(entity, True, True), quoted_name(name)
+        return places, quoted_name(name)
 
     def fixes(self, diagnostic: Diagnostic) -> Iterator[tuple[Span, str]]:
         """Yield the safe fix, or the name that the hint suggests."""
@@ -115,9 +148,12 @@ class Document:
                 )
 
     def _about_rule(self, offset: int) -> Iterator[str]:
-        for number, (lhs, count) in enumerate(self._counts):
-            source, node = self.compiled.origins.node(("rules", number))
-            if source is self.source and node.span.start <= offset <= node.span.end:
+        origins, here = self.compiled.origins, set(map(id, self._statements_at(offset)))
+        spans = zip(origins.statements, pairwise(origins.rule_starts), strict=True)
+        numbers = [n for (_, statement), span in spans if id(statement) in here for n in range(*span)]
+        for number in numbers if self._counts else ():
+            (lhs, count), (_, node) = self._counts[number], origins.node(("rules", number))
+            if node.span.start <= offset <= node.span.end:
                 share = (
                     f"probability {count / total:.4g}, " if 0 < (total := self._total(lhs)) < math.inf else ""
                 )
