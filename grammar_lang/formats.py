@@ -2,10 +2,13 @@
 
 from importlib import import_module
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from formalisms.core.errors import OptionError
 from grammar_lang.source import Source
-from grammar_lang.syntax.ast import Module
+
+if TYPE_CHECKING:
+    from grammar_lang.syntax.ast import Module
 
 READERS = {
     "wrig": "grammar_lang.syntax.parser",
@@ -25,13 +28,14 @@ def suffix_of(name: str) -> str:
 
 def format_of(source: Source) -> str:
     """Return the format that a file's suffix names, or `wrig`. Clark's files share NLTK's suffix."""
+    if (found := (SUFFIXES | {".json": "testperanto"}).get(suffix_of(source.name), "wrig")) != "nltk":
+        return found
     from grammar_lang.foreign.clark import is_clarks
 
-    found = (SUFFIXES | {".json": "testperanto"}).get(suffix_of(source.name), "wrig")
-    return "clark" if found == "nltk" and is_clarks(source) else found
+    return "clark" if is_clarks(source) else found
 
 
-def parse_as(source: Source, format: str | None = None, syntax: str | None = None) -> Module:
+def parse_as(source: Source, format: str | None = None, syntax: str | None = None) -> "Module":
     """Parse a file. A `.wrig` file that another uses has that one's `syntax` for its rules."""
     format = format or format_of(source)
     if format not in READERS:

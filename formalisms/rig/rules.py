@@ -122,8 +122,8 @@ class Rules(tuple[Rule, ...]):
         return list(dict.fromkeys([(item.name, len(item.indices)) for item in items]))
 
     @cached_property
-    def called(self) -> frozenset[Signature]:
-        return frozenset(self.called_by(range(len(self))))
+    def called(self) -> Sequence[Signature]:
+        return self.called_by(range(len(self)))
 
     @cached_property
     def indexed(self) -> Sequence[int]:

@@ -15,6 +15,7 @@ from attrs import evolve, field, frozen
 
 from formalisms.core.converters import sequence
 from formalisms.core.errors import Fault, GrammarError, Place, suggestion
+from formalisms.core.filled import Filled
 from formalisms.core.names import Defined
 from formalisms.core.symbols import Nonterminal, Symbol, Terminal, Variable
 from formalisms.core.templates import Template
@@ -49,14 +50,19 @@ class Skeletal:
         rules = (self.unit_rule(start, self.start), *self.rules)
         return self if start == self.start else evolve(self, rules=rules, start=start)
 
+    @cached_property
+    def all_faults(self) -> tuple[Fault, ...]:
+        return tuple(self.faults())
+
     def check(self) -> None:
-        if faults := list(self.faults()):
-            raise GrammarError(*faults)
+        if self.all_faults:
+            raise GrammarError(*self.all_faults)
 
     @cached_property
     def skeleton(self) -> WCFG:
         self.check()
-        rules = [Rule(Nonterminal(r.name), r.items, r.weight, labels=_labels(r.items)) for r in self.rules]
+        lefts = Filled(Nonterminal)
+        rules = [Rule(lefts[r.name], r.items, r.weight, labels=_labels(r.items)) for r in self.rules]
         return WCFG(rules, start=Nonterminal(self.start), weights=self.weights)
 
     def rule_probabilities(self) -> dict[int, Fraction]:
@@ -119,9 +125,12 @@ class Ranks:
 
 
 def linearity(
-    bound: Sequence[tuple[Variable, Place]], used: Iterable[tuple[Variable, Place]]
+    bound: Sequence[tuple[Variable, Place]], used: Sequence[tuple[Variable, Place]]
 ) -> Iterator[Fault]:
     """Check that each variable is bound once and used once."""
+    names = [variable.name for variable, _ in bound]
+    if sorted([variable.name for variable, _ in used]) == sorted(names) and len(set(names)) == len(names):
+        return
     binders: dict[Variable, Place] = {}
     uses: dict[Variable, Place] = {}
     for variable, place in bound:
@@ -146,7 +155,7 @@ def linearity(
 
 def negative_weights(rules: Sequence[Any]) -> Iterator[Fault]:
     for number, rule in enumerate(rules):
-        if rule.weight < 0:
+        if rule.weight.numerator < 0:
             yield Fault(
                 "out-of-range", "a weight cannot be negative", "use 0 or more", (("rules", number, "weight"),)
             )

@@ -8,11 +8,11 @@ from itertools import pairwise
 from grammar_lang.diagnostics import Diagnostic, Mistake
 from grammar_lang.source import Source, Span, normal
 from grammar_lang.syntax import ast
-from grammar_lang.syntax.sketches import Notation, sketched
+from grammar_lang.syntax.sketches import Notation, Placer, sketched
 from grammar_lang.syntax.tokens import Token
 
 # NLTK's own pattern for a name, with the combining marks that decomposed accents bring.
-NAME = r"[\w/](?:[\w/^<>\u0300-\u036f\u0900-\u0dff\u3099\u309a]++|-(?!>))*+"
+NAME = r"[\w/](?:[A-Za-z0-9_]++|[\w/^<>\u0300-\u036f\u0900-\u0dff\u3099\u309a]++|-(?!>))*+"
 _PATTERNS = {
     "name": NAME,
     "string": r"""'[^'\n]*'|"[^"\n]*["]""",
@@ -100,6 +100,6 @@ def read(source: Source, diagnostics: list[Diagnostic], start: int, end: int) ->
 
 def parse(source: Source) -> ast.Module:
     diagnostics: list[Diagnostic] = []
-    notation = Notation(_STRETCH, _WORD, _meaning, _statement, partial(read, source, diagnostics))
-    statements, again = sketched(source, notation)
-    return ast.Module(source, statements, diagnostics, foreign=True, again=again)
+    notation = Notation(_STRETCH, _WORD, _meaning, _lines, _statement)
+    statements = sketched(source.text, notation, partial(read, source, diagnostics))
+    return ast.Module(source, statements, diagnostics, foreign=True, placer=Placer(source.text, notation))

@@ -93,7 +93,8 @@ def _compile(
         found = [*map(origins.diagnostic, faults), *(() if speaks else _undefined(grammar, origins, scope))]
     else:
         grammar = lowering.of_kind(modules[0].syntax)
-        found = list(map(origins.diagnostic, grammar.faults())) if grammar.rules else []
+        own = grammar.faults() if isinstance(grammar, TAG) else grammar.all_faults
+        found = list(map(origins.diagnostic, own)) if grammar.rules else []
         if isinstance(grammar, CFTG) and not found:
             hint = "it works as it is, but no TAG may have its trees"
             found = [origins.diagnostic(fault, "warning") for fault in grammar.unfooted(hint)]
@@ -160,7 +161,7 @@ def _undefined(grammar: WRIG, origins: Origins, scope: Scope) -> Iterator[Diagno
     uses: dict[Signature, list[tuple[str | int, ...]]] = {}
     if grammar.start.name and grammar.start.signature not in defined:
         uses[grammar.start.signature] = [("start",)]
-    missing = {name for name, _ in grammar.rules.called - defined}
+    missing = {name for name, _ in set(grammar.rules.called) - defined}
     for number, rule in enumerate(grammar.rules if missing else ()):
         for k, item in enumerate(rule.items):
             if isinstance(item, Nonterminal) and item.name in missing and item.signature not in defined:

@@ -5,13 +5,15 @@ from fractions import Fraction
 from functools import cache
 from itertools import groupby
 
+from formalisms.core.filled import Filled
+from formalisms.core.numbers import ONE
 from formalisms.core.symbols import ANY, Index, Indexed, Key, Nonterminal, Symbol, Term, Terminal, Variable
 from formalisms.rig.distributions import Categorical, Distribution, Once, PitmanYor, Uniform
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.rules import Rule
 from formalisms.rig.voicebox import Spelling, Stem, Stems, Syllables
 from grammar_lang.syntax import ast
-from grammar_lang.syntax.words import number_text
+from grammar_lang.syntax.words import number_text, ratio_text
 
 
 def lift(grammar: WRIG, name: str | None = None) -> list[ast.Statement]:
@@ -35,6 +37,9 @@ class _Lifter:
     def __init__(self, grammar: WRIG) -> None:
         self.grammar = grammar
         self.symbol = cache(self._symbol)
+        self.weights = Filled[tuple[int, int], ast.Number | None](
+            lambda ratio: None if ratio == (1, 1) else ast.Number(ratio_text(*ratio))
+        )
 
     def statements(self, name: str | None) -> Iterator[ast.Statement]:
         grammar = self.grammar
@@ -61,11 +66,8 @@ class _Lifter:
 
     def dead_ends(self) -> Iterator[Rule]:
         grammar = self.grammar
-        defined = {rule.lhs.signature for rule in grammar.rules} | set(grammar.voice_index)
-        used = dict.fromkeys(
-            item for rule in grammar.rules for item in rule.items if isinstance(item, Nonterminal)
-        )
-        for name, arity in dict.fromkeys(item.signature for item in used):
+        defined = {*grammar.rules.by_lhs, *grammar.voice_index}
+        for name, arity in grammar.rules.called:
             if (name, arity) not in defined and not grammar.speaker:
                 yield Rule(Nonterminal(name, [ANY] * arity), [], 0)
 
@@ -98,10 +100,14 @@ class _Lifter:
         return ast.Call(piece.stems, (ast.Symbol(self.variable(piece.word).name),))
 
     def alternative(self, rule: Rule) -> ast.Alternative:
+        items = tuple(map(self.item, rule.items)) or (ast.String(""),)
+        weight = self.weights[rule.weight.as_integer_ratio()]
+        if not (rule.labels or rule.draws or rule.flips or rule.conditions) and rule.decay is ONE:
+            return ast.Alternative(items, (), weight)
         return ast.Alternative(
-            tuple(map(self.item, rule.items)) or (ast.String(""),),
+            items,
             tuple([ast.Name(label) if label else None for label in rule.labels]),
-            None if rule.weight == 1 else _number(rule.weight),
+            weight,
             None if rule.decay == 1 else _number(rule.decay),
             tuple([ast.Draw(self.variable(draw.variable), self.symbol(draw.key)) for draw in rule.draws]),
             tuple(

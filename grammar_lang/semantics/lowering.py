@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from attrs import evolve
 
 from formalisms.core.errors import suggestion
+from formalisms.core.filled import Filled
 from formalisms.core.numbers import ONE
 from formalisms.core.symbols import Key, Nonterminal, Symbol, Terminal
 from formalisms.rig.distributions import Row
@@ -29,7 +30,7 @@ class Lowering:
         self.scope = scope
         self.origins = Origins(scope.modules[0].source)
         self.calls = Calls(scope, self.origins, encoding)
-        self._plain: dict[str, Nonterminal] = {}
+        self._plain, self._terminals = Filled(Nonterminal), Filled(Terminal)
 
     def single(
         self, kind: type[_Single], keyword: str, used: Literal["ignored", "yield", "agree"]
@@ -96,17 +97,21 @@ class Lowering:
         )
 
     def nonterminal(self, node: ast.Symbol) -> Nonterminal:
-        if node.indices:
-            return self.scope.symbol(Nonterminal, node)
-        return self._plain.get(node.name) or self._plain.setdefault(node.name, Nonterminal(node.name))
+        return self.scope.symbol(Nonterminal, node) if node.indices else self._plain[node.name]
 
     def item(self, node: ast.Symbol | ast.String) -> Symbol:
-        return Terminal(node.text) if isinstance(node, ast.String) else self.nonterminal(node)
+        if isinstance(node, ast.String):
+            return self._terminals[node.text]
+        return self.nonterminal(node) if node.indices else self._plain[node.name]
 
     def rules(self, group: ast.Rules) -> list[Rule]:
         scope, lhs, rules = self.scope, self.nonterminal(group.lhs), []
         for node in group.alternatives:
-            rule = Rule(lhs, map(self.item, node.items), scope.number(node.weight) if node.weight else ONE)
+            rule = Rule(
+                lhs,
+                [self.item(item) for item in node.items],
+                scope.number(node.weight) if node.weight else ONE,
+            )
             has_clauses = node.draws or node.labels or node.decay or node.flips or node.conditions
             rules.append(self.with_clauses(rule, node) if has_clauses else rule)
         return rules

@@ -38,9 +38,12 @@ class Origins:
             place = self.default_start + place[1:]
         if (number := self._statement(place)) is not None:
             module, statement = self.statements[number]
-            source, node, rest = module.source, module.placed(statement), place[2:]
-            if isinstance(node, ast.Rules | ast.TreeRules) and rest[:1] != ("lhs",):
-                node = node.alternatives[int(place[1]) - self.rule_starts[number]]
+            source, rest = module.source, place[2:]
+            if isinstance(statement, ast.Rules | ast.TreeRules):
+                lhs, node = module.placed_alternative(statement, int(place[1]) - self.rule_starts[number])
+                node, rest = (lhs, rest[1:]) if rest[:1] == ("lhs",) else (node, rest)
+            else:
+                node = module.placed(statement)
         else:
             for end in range(len(place), 0, -1):
                 if place[:end] in self.nodes:

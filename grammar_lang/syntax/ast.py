@@ -3,7 +3,7 @@
 Nodes may be shared, so none is changed once its statement is read. They are not frozen, as that makes them slow.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar, cast
 
 from attrs import define, field, frozen
@@ -12,6 +12,12 @@ from grammar_lang.diagnostics import Diagnostic
 from grammar_lang.source import Source, Span
 
 NOWHERE = Span(0, 0)
+
+
+class Sketch(Span):
+    """The span of a rule whose parts have none. It may take in a comment at the end."""
+
+    __slots__ = ()
 
 
 @define
@@ -289,11 +295,17 @@ class Module:
     """The syntax of its rules: `indexed`, or that of the kind `cftg`, `mcfg` or `tag`."""
     foreign: bool = False
     """Whether it is another tool's file, in which an undefined nonterminal is a dead end."""
-    again: Mapping[Span, Statement] | None = None
-    """Each rule in full, if the rules are sketches: a span covers each, but their parts have none."""
+    placer: Callable[[Span, int | None], Statement] | None = None
+    """Reads a sketch again: all of it, or its left side and the alternative with a number."""
 
     def placed(self, node: _Node) -> _Node:
         """Return a statement with the spans of all its parts."""
-        if self.again is not None and isinstance(node, Rules | TreeRules | TupleRule):
-            return cast(_Node, self.again[node.span])
+        if self.placer and isinstance(node.span, Sketch):
+            return cast(_Node, self.placer(node.span, None))
         return node
+
+    def placed_alternative(self, rules: Rules | TreeRules, number: int) -> tuple[Node, Node]:
+        """Return the left side and one alternative, with their spans, without reading all the others."""
+        if self.placer and isinstance(rules.span, Sketch):
+            rules, number = cast(Rules | TreeRules, self.placer(rules.span, number)), 0
+        return rules.lhs, rules.alternatives[number]

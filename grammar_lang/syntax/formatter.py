@@ -62,18 +62,16 @@ def _units(statement: ast.Statement, commented: bool) -> list[tuple[int, list[st
     if not isinstance(statement, ast.Rules | ast.TreeRules):
         return [(statement.span.end, _wrapped(statement))]
     left, alternatives = show(statement.lhs), statement.alternatives
-    line = f"{left} -> {' | '.join(map(show, alternatives))}"
-    is_list = all(
-        isinstance(each, ast.Alternative) and not clauses_of(each)[1:] and not each.labels
-        for each in alternatives
-    )
-    if is_list and len(line) <= WIDTH and not commented:
+    clauses = [
+        clauses_of(each) if isinstance(each, ast.Alternative) else [show(each)] for each in alternatives
+    ]
+    line = f"{left} -> {' | '.join([own[0] for own in clauses])}"
+    is_list = isinstance(statement, ast.Rules) and not any(each.labels for each in statement.alternatives)
+    if is_list and len(line) <= WIDTH and max(map(len, clauses)) == 1 and not commented:
         return [(statement.span.end, [line])]
     units = []
     for k, alternative in enumerate(alternatives):
-        first, *rest = (
-            clauses_of(alternative) if isinstance(alternative, ast.Alternative) else [show(alternative)]
-        )
+        first, *rest = clauses[k]
         start = f"{' ' * len(left)}  | " if k else f"{left} -> "
         line = " ".join([start + first, *rest])
         margin = " " * len(start) if len(alternatives) > 1 else _INDENT

@@ -1,10 +1,15 @@
 """From text to an AST. Statements are parsed one by one, so that no error hides or causes another."""
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
-from importlib.resources import files
+from importlib.util import cache_from_source
+from pathlib import Path
+from threading import get_ident
 from typing import Any
+from zlib import crc32
 
 import lark
 from lark.lexer import Lexer
@@ -14,8 +19,8 @@ from grammar_lang.source import Source
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.builder import Builder, over
 from grammar_lang.syntax.mistakes import diagnose
-from grammar_lang.syntax.sketches import Notation, sketched
-from grammar_lang.syntax.tokens import STRETCH, WORD, Token, meaning, statements
+from grammar_lang.syntax.sketches import Notation, Placer, sketched
+from grammar_lang.syntax.tokens import STRETCH, WORD, Token, lines, meaning, statements
 from grammar_lang.syntax.words import STATEMENT_KEYWORDS
 
 _HEADER = re.compile(r"^[^\S\n]*+grammar\b[^\n#]*:[^\S\n]*(cftg|mcfg|tag)\b", re.MULTILINE)
@@ -36,10 +41,20 @@ class _Lexer(Lexer):
 
 @cache
 def _parser(syntax: str) -> Any:
+    """Lark's tables are kept beside this module's bytecode, if that can be written."""
     grammar = "".join(
-        files(__package__).joinpath(f"{name}.lark").read_text("utf-8") for name in ("wrig", syntax)
+        Path(__file__).with_name(f"{name}.lark").read_text("utf-8") for name in ("wrig", syntax)
     )
-    return lark.Lark(grammar, parser="lalr", lexer=_Lexer, start="statement", transformer=Builder())
+    build = partial(lark.Lark, grammar, parser="lalr", lexer=_Lexer, start="statement", transformer=Builder())
+    kept = Path(cache_from_source(__file__))
+    kept = kept.with_suffix(f".{syntax}-{crc32((grammar + lark.__version__).encode()):x}.tables")
+    if os.path.exists(kept):
+        return build(cache=str(kept))
+    # Lark writes in place, and another process must not read half a file.
+    parser = build(cache=str(draft := kept.with_suffix(f".{os.getpid()}-{get_ident()}")))
+    with suppress(OSError):
+        draft.replace(kept)
+    return parser
 
 
 def parse_statement(tokens: list[Token], syntax: str) -> ast.Statement:
@@ -88,7 +103,6 @@ def parse(source: Source, syntax: str | None = None) -> ast.Module:
         header = _HEADER.search(source.text) if "grammar" in source.text else None
         syntax = header[1] if header else "indexed"
     diagnostics: list[Diagnostic] = []
-    reader = partial(read, source, syntax, diagnostics)
-    notation = Notation(STRETCH, WORD, meaning, partial(parse_statement, syntax=syntax), reader)
-    parsed, again = sketched(source, notation)
-    return ast.Module(source, parsed, diagnostics, syntax, again=again)
+    notation = Notation(STRETCH, WORD, meaning, lines, partial(parse_statement, syntax=syntax))
+    parsed = sketched(source.text, notation, partial(read, source, syntax, diagnostics))
+    return ast.Module(source, parsed, diagnostics, syntax, placer=Placer(source.text, notation))

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from grammar_lang.syntax import ast
 from grammar_lang.syntax.words import quoted_name
 
+_encoded = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def print_statements(statements: Iterable[ast.Statement]) -> str:
     """Return a statement a line, with a blank line between statements of different kinds."""
@@ -20,7 +22,7 @@ def print_statements(statements: Iterable[ast.Statement]) -> str:
 
 def _quoted(text: str) -> str:
     """Characters that cannot be seen are escaped."""
-    quoted = json.dumps(text, ensure_ascii=False)
+    quoted = _encoded(text)
     return (
         quoted
         if quoted.isprintable()
@@ -45,21 +47,25 @@ def clauses_of(node: ast.Alternative) -> list[str]:
         parts.append(f"decay {show(node.decay)}")
     if node.draws:
         parts.append(f"where {_joined(', ', node.draws)}")
-    return [*parts, *map(show, node.flips), *map(show, node.conditions)]
+    return (
+        parts + [show(clause) for clause in clauses] if (clauses := node.flips + node.conditions) else parts
+    )
 
 
 def show(node: ast.Node) -> str:
+    """The commonest nodes come first, and outside `match`, which is slow."""
+    if isinstance(node, ast.Symbol):
+        name = quoted_name(node.name)
+        return f"{name}[{_joined(', ', node.indices)}]" if node.indices else name
+    if isinstance(node, ast.String):
+        return _quoted(node.text)
+    if isinstance(node, ast.Number):
+        return node.text
+    if isinstance(node, ast.Name):
+        return quoted_name(node.name)
+    if isinstance(node, ast.Alternative):
+        return " ".join(clauses_of(node))
     match node:
-        case ast.Symbol(name, indices):
-            return f"{quoted_name(name)}[{_joined(', ', indices)}]" if indices else quoted_name(name)
-        case ast.String(text):
-            return _quoted(text)
-        case ast.Number(text):
-            return text
-        case ast.Name(name):
-            return quoted_name(name)
-        case ast.Alternative():
-            return " ".join(clauses_of(node))
         case ast.Rules(lhs, alternatives) | ast.TreeRules(lhs, alternatives):
             left = show(lhs)
             return f"{left} -> " + _joined(f"\n{' ' * len(left)}  | ", alternatives)

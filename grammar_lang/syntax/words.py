@@ -1,7 +1,7 @@
 """The keywords, and how names and numbers are spelled."""
 
 import re
-from decimal import Context, Decimal, Inexact
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from formalisms.core.numbers import MAX_EXPONENT
@@ -36,12 +36,16 @@ def number_value(text: str) -> Fraction:
 
 def number_text(value: Fraction | int) -> str:
     """Return a number exactly: as a decimal if it is one, and else as a fraction."""
-    top, bottom = value.numerator, value.denominator
+    return ratio_text(value.numerator, value.denominator)
+
+
+def ratio_text(top: int, bottom: int) -> str:
     if bottom == 1 and abs(top) < 10**20:
         return str(top)
+    if pow(10, bottom.bit_length(), bottom):
+        return f"{top}/{bottom}"
     exact = Context(prec=top.bit_length() + bottom.bit_length())
-    decimal = exact.normalize(exact.divide(top, bottom))
-    return f"{top}/{bottom}" if exact.flags[Inexact] else str(decimal).lower().replace("+", "")
+    return str(exact.normalize(exact.divide(top, bottom))).lower().replace("+", "")
 
 
 def quoted_name(name: str) -> str:

@@ -16,7 +16,7 @@ TEXTS = {
     "indexed": 'start S\nS -> A[sg] @ w | "a #b" A[1, _] if not s # c\n\n  | x:B head:`B|` flip s (2 1) decay 0.5\n'
     'dist D = uniform(1,\n  2)\nstart -> "" @ 1e-3\n  where v ~ D[x]\nB -> "b" @ 1/3 | B "\\"" @ 2\nB -> "c" @ 1',
     "cftg": 'S -> A("", B) @ 2\nA(x, y) -> "f"(x, A(y,\n B))\n | "g"(x, y)\nB -> "b" | "c"\n',
-    "mcfg": 'S(x y) <- A(x, y) @ 2\nA("a" x, y z) <- A(x, y), B(z)\n  @ 1\nA("", "") <-\nB("b") <-',
+    "mcfg": 'S(x y) <- A(x, y) @ 2\nA("a" x, y z) <- A(x, y), B(z)\n  @ 1\nA("", "") <-\nB("b"\n) <-',
     "nltk": "%start S\nS -> A 'a #b' [0.5] | \\\n B [0.5] # c \\\nA -> | \"it's\" | [1]\n\nB -> 'b'\nB -> 'c'",
 }
 PIECES = [
@@ -41,7 +41,7 @@ def edited(draw, text):
     for _ in range(draw(st.integers(0, 3))):
         at = draw(st.integers(0, len(pieces)))
         pieces[at : at + draw(st.integers(0, 2))] = draw(st.lists(st.sampled_from(PIECES), max_size=2))
-    return Source.of("".join(pieces))
+    return Source.of("\n".join(["".join(pieces)] * 2))  # A shape is sketched when it comes again.
 
 
 @pytest.mark.parametrize("syntax", TEXTS)
@@ -55,9 +55,13 @@ def test_sketches_equal_what_the_parser_reads_statement_by_statement(syntax, dat
         whole = list(parser.read(source, syntax, diagnostics, 0, len(source.text)))
     assert (module.statements, module.diagnostics) == (whole, diagnostics)
     assert [astuple(module.placed(each)) for each in module.statements] == list(map(astuple, whole))
+    for sketch, full in zip(module.statements, whole, strict=True):
+        for k, alternative in enumerate(getattr(full, "alternatives", ())):
+            found = module.placed_alternative(sketch, k)
+            assert list(map(astuple, found)) == [astuple(full.lhs), astuple(alternative)]
 
 
-def test_the_parser_sees_each_shape_once_and_then_only_the_rules_with_findings(tmp_path):
+def test_the_parser_sees_a_few_rules_of_each_shape_and_then_only_the_rules_with_findings(tmp_path):
     rules = "".join(f'A{k} -> "w{k}" A{k + 1} @ {k + 1} | "v" @ 2\n' for k in range(500))
     (path := tmp_path / "g.wrig").write_text(rules + 'A500 -> "end"\nB -> A3 @ 2\n')
     with patch.object(parser, "parse_statement", wraps=parser.parse_statement) as spy:

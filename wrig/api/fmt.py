@@ -10,6 +10,7 @@ from grammar_lang.formats import format_of
 from grammar_lang.frozen_file import is_frozen
 from grammar_lang.source import STDIN, Source, read_source
 from grammar_lang.syntax.formatter import formatted
+from wrig.api.collector import paused_collector
 from wrig.api.files import grammar_files, rewrite
 from wrig.corpus.reading import File
 
@@ -46,7 +47,8 @@ def fmt(*paths: File, check: bool = False, encoding: str | None = None) -> list[
                 f"{path} is another tool's file; `convert --to wrig` makes a `.wrig` file of it"
             )
         try:
-            done.append((path, source, _formatted(source)))
+            with paused_collector():
+                done.append((path, source, _formatted(source)))
         except SourceError as error:
             errors += error.diagnostics
     if errors:
