@@ -240,7 +240,7 @@ class Grounds(Family):
         rules, picking = [written[number] for number in numbers], _Picking(registry, self.signature[1])
         calls, draws, nests, items = list[Lookup](), list[Lookup](), [], list[Sequence[int]]()
         for number, rule in zip(numbers, rules, strict=True):
-            if rule.lhs.indices:
+            if rule.lhs.indices and (rule.draws or rule.nonterminals):
                 picking.values = {
                     t: k for k, t in enumerate(registry.kept(rule.lhs)) if isinstance(t, Variable)
                 }

@@ -118,7 +118,7 @@ def inspect(grammar: WRIG, sorts: Sorts, detail: Detail) -> Inspection:
     decaying = [rules[number].lhs.signature for number in rules.decaying if number in active]
 
     flow = _Flow(grammar, sorts)
-    for number in rules.indexed:
+    for number in rules.distinct:
         if number in active:
             flow.follow(rules[number])
     for signature in reached:

@@ -15,6 +15,8 @@ from formalisms.rig.backbone import Dispatch
 from formalisms.rig.blocks import UNSHOWN, Block, Dispatched
 from formalisms.weighted.table import RuleTable
 
+_START = np.zeros(1, np.int64)
+
 
 def _joined(lists: Iterable[Iterable[Any]], kind: type = np.int64) -> Any:
     return np.fromiter(chain.from_iterable(lists), kind)
@@ -66,21 +68,19 @@ class Graph:
 
     def _closure(self, seeds: Ints, follows: Bools, enters: Bools) -> Ints:
         """Return the states that may be entered from the seeds, by way of those that are followed."""
-        left = enters.copy()
-        while len(seeds := np.unique(seeds[left[seeds]])):
-            left[seeds] = False
-            seeds = self._below(seeds[follows[seeds]])
-        return np.flatnonzero(enters & ~left)
+        return np.sort(
+            _breadth_first(self.starts, self.successors, np.unique(seeds[enters[seeds]]), follows, enters)
+        )
 
     def layers(self) -> Iterator[tuple[int, Ints]]:
         """Yield each depth with the states that occur at it. Those that are not deep come first."""
         everywhere = np.ones_like(self.deep)
-        reached = self._closure(np.zeros(1, np.int64), everywhere, everywhere)
+        reached = self._closure(_START, everywhere, everywhere)
         yield 0, reached[~self.deep[reached]]
         layer, known = np.zeros(0, np.int64), dict[bytes, Ints]()
         for depth in range(self.deepest + 1):
             if (above := layer.tobytes()) not in known or depth == self.deepest:
-                seeds = self._below(layer[self.steps[layer] > 0]) if depth else np.zeros(1, np.int64)
+                seeds = self._below(layer[self.steps[layer] > 0]) if depth else _START
                 follows = everywhere if depth == self.deepest else self.steps == 0
                 known[above] = self._closure(seeds, follows, self.deep)
             if not len(layer := known[above]):
@@ -94,7 +94,8 @@ class Graph:
         starts, below = starts_of(np.diff(self.starts)[states]), self._below(states)
         lower = np.minimum(depths + self.steps[states], self.deepest)[owners_of(starts)]
         successors = np.searchsorted(keys, lower * self.deep[below] * size + below)
-        order = _breadth_first(starts, successors)
+        everywhere = np.ones(len(keys), np.bool_)
+        order = _breadth_first(starts, successors, _START, everywhere, everywhere)
         numbers = np.empty_like(order)
         numbers[order] = np.arange(len(order))
         return Copies(states[order], depths[order], numbers[successors[members_of(starts, order)]])
@@ -104,13 +105,14 @@ class Graph:
         block_start = starts_of([len(block.origins) for block in blocks])
         rules = members_of(block_start, block_of)
         items = _joined(block.items for block in blocks)[members_of(self.item_start, block_of)]
+        log_weight, proper = self._weights(block_of, copies.depths)
         table = RuleTable(
             starts_of(np.diff(block_start)[block_of]),
             starts_of(_joined(block.widths for block in blocks)[rules]),
             copies.successors[items != UNSHOWN],
-            (weights := self._weights(block_of, copies.depths))[0],
+            log_weight,
             _joined((block.emits for block in blocks), np.bool_)[rules],
-            weights[1],
+            proper,
             partial(_exact_weights, blocks, block_of, copies.depths),
         )
         origin = _joined(block.origins for block in blocks)[rules]
@@ -141,15 +143,23 @@ class Graph:
             yield number, Dispatch(log_totals, options)
 
 
-def _breadth_first(starts: Ints, successors: Ints) -> Ints:
-    ends, below, order, seen = starts.data, successors.data, [0], bytearray(len(starts))
-    seen[0] = True
+def _breadth_first(starts: Ints, successors: Ints, seeds: Ints, follows: Bools, enters: Bools) -> Ints:
+    """A loop over views is quicker than numpy's steps would be on a long chain, and near it on the rest."""
+    (left := enters.copy())[seeds] = False
+    ends, below, followed, is_left, order = (
+        starts.data,
+        successors.data,
+        follows.data,
+        left.data,
+        seeds.tolist(),
+    )
     for node in order:
-        for child in below[ends[node] : ends[node + 1]]:
-            if not seen[child]:
-                seen[child] = True
-                order.append(child)
-    return np.array(order)
+        if followed[node]:
+            for child in below[ends[node] : ends[node + 1]]:
+                if is_left[child]:
+                    is_left[child] = False
+                    order.append(child)
+    return np.array(order, dtype=np.int64)
 
 
 def _exact_weights(blocks: Sequence[Block], block_of: Ints, depths: Ints, nonterminal: int) -> list[Fraction]:

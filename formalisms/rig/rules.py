@@ -136,6 +136,15 @@ class Rules(tuple[Rule, ...]):
         ]
 
     @cached_property
+    def distinct(self) -> Sequence[int]:
+        """The indexed rules, less those that treat indices just as an earlier one does, as a lexicon's do."""
+        firsts: dict[object, int] = {}
+        for number in self.indexed:
+            rule = self[number]
+            firsts.setdefault((rule.lhs, rule.nonterminals, rule.draws, rule.conditions), number)
+        return list(firsts.values())
+
+    @cached_property
     def decaying(self) -> Sequence[int]:
         return [number for number, rule in enumerate(self) if rule.decay is not ONE and rule.decay != 1]
 

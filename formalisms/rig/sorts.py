@@ -96,10 +96,10 @@ def infer_sorts(grammar: WRIG) -> Sorts:
 
 
 def _inferred(grammar: WRIG) -> Sorts:
-    constraints = _Constraints(grammar)
+    constraints = _Constraints(grammar, grammar.rules.distinct)
     classes = _Classes(constraints.uses)
     if classes.clashes:
-        raise GrammarError(*_explain(constraints.uses))
+        raise GrammarError(*_explain(_Constraints(grammar, grammar.rules.indexed).uses))
     parts: dict[Hashable, list[Sequence[Index]]] = {}
     for node, values in constraints.produced:
         parts.setdefault(classes.find(node), []).append(values)
@@ -122,7 +122,7 @@ def _inferred(grammar: WRIG) -> Sorts:
 class _Constraints:
     """Nodes are positions `(name, arity, k)`, rows' values and key positions, and scoped variables."""
 
-    def __init__(self, grammar: WRIG) -> None:
+    def __init__(self, grammar: WRIG, rules: Iterable[int]) -> None:
         self.grammar = grammar
         self.uses: list[_Use] = []
         self.produced: list[tuple[Hashable, Sequence[Index]]] = []
@@ -132,7 +132,7 @@ class _Constraints:
             self.row(number)
         for number, voice in enumerate(grammar.voices):
             self.symbol(voice.pattern, ("voices", number, "pattern"), is_pattern=True)
-        for number in grammar.rules.indexed:
+        for number in rules:
             rule = grammar.rules[number]
             if rule.lhs.indices:
                 self.symbol(rule.lhs, ("rules", number, "lhs"), is_pattern=True)

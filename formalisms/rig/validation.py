@@ -46,11 +46,13 @@ class _Validator:
             hint = "begin with a rule that draws its indices, or name another with `start`"
             yield Fault("open-start", message, hint, (("start",),))
         yield from self.pattern(grammar.start, ("start",))
-        indexed = set(grammar.rules.indexed)
-        for number, rule in enumerate(grammar.rules):
+        rules = grammar.rules
+        is_sound = not any(any(self.variables(rules[n], ("rules", n))) for n in rules.distinct)
+        suspects = set(() if is_sound else rules.indexed)
+        for number, rule in enumerate(rules):
             if rule.labels or rule.flips or rule.draws or rule.decay is not ONE or rule.weight.numerator < 0:
                 yield from self.rule(rule, ("rules", number))
-            if number in indexed:
+            if number in suspects:
                 yield from self.variables(rule, ("rules", number))
         for number, row in enumerate(grammar.distributions):
             yield from self.row(row, ("distributions", number))

@@ -31,6 +31,8 @@ class Lowering:
         self.origins = Origins(scope.modules[0].source)
         self.calls = Calls(scope, self.origins, encoding)
         self._plain, self._terminals = Filled(Nonterminal), Filled(Terminal)
+        self._indexed: dict[int, Nonterminal] = {}
+        """The symbols of the sound nodes, which sketches share, by their identity."""
 
     def single(
         self, kind: type[_Single], keyword: str, used: Literal["ignored", "yield", "agree"]
@@ -97,7 +99,13 @@ class Lowering:
         )
 
     def nonterminal(self, node: ast.Symbol) -> Nonterminal:
-        return self.scope.symbol(Nonterminal, node) if node.indices else self._plain[node.name]
+        if not node.indices:
+            return self._plain[node.name]
+        if (symbol := self._indexed.get(id(node))) is None:
+            known, symbol = len(self.scope.diagnostics), self.scope.symbol(Nonterminal, node)
+            if len(self.scope.diagnostics) == known:
+                self._indexed[id(node)] = symbol
+        return symbol
 
     def item(self, node: ast.Symbol | ast.String) -> Symbol:
         if isinstance(node, ast.String):

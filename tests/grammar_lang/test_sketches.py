@@ -72,9 +72,15 @@ def test_the_parser_sees_a_few_rules_of_each_shape_and_then_only_the_rules_with_
 
 def test_a_mistake_in_a_shared_word_is_reported_at_each_place():
     with pytest.raises(wrig.SourceError) as raised:
-        wrig.loads('S -> "a" @ 1/0\nS -> "b" @ w | "c" @ 1/0\n')
+        wrig.loads(
+            'S -> "a" @ 1/0\nS -> "b" @ w | "c" @ 1/0\n' + 'A[1.5] -> "a"\n' * 3 + "B[1] -> B[x]\n" * 3
+        )
     found = [(each.code, each.line, each.column) for each in raised.value.diagnostics]
-    assert found == [("bad-number", 1, 12), ("undefined-param", 2, 12), ("bad-number", 2, 22)]
+    assert found == [
+        *[("bad-number", 1, 12), ("undefined-param", 2, 12), ("bad-number", 2, 22)],
+        *[("bad-number", line, 3) for line in (3, 4, 5)],
+        *[("unbound-variable", line, 11) for line in (6, 7, 8)],
+    ]
 
 
 def test_a_pickled_grammar_still_knows_its_places():

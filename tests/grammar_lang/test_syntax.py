@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import wrig
 from grammar_lang.source import Source
-from grammar_lang.syntax import ast
+from grammar_lang.syntax import ast, parser
 from grammar_lang.syntax.parser import parse
 from grammar_lang.syntax.printer import print_statements
 from grammar_lang.syntax.words import KEYWORDS, NUMBER
@@ -180,3 +180,17 @@ def test_any_tokens_give_a_grammar_or_a_message(tokens):
         assert wrig.loads(" ".join(tokens)).model.rules
     except wrig.SourceError as error:
         assert "help:" in str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize("folder", [".", "missing"])
+def test_the_parsers_tables_are_kept_if_they_can_be_and_rebuilt_if_damaged(tmp_path, monkeypatch, folder):
+    def parses():
+        tokens = next(parser.statements("start S"))
+        return parser._parser.__wrapped__("indexed").parse(tokens) == ast.Start(ast.Symbol("S"))
+
+    monkeypatch.setattr(parser, "cache_from_source", lambda _: tmp_path / folder / "parser.pyc")
+    assert (parses(), parses()) == (True, True)
+    assert [file.suffix for file in tmp_path.iterdir()] == [".tables"] * (folder == ".")
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes()[:2000])
+    assert parses()
