@@ -46,6 +46,7 @@ def _unreadable(error: ReadError) -> Diagnostic:
     return Diagnostic("unreadable-file", error.cause, error.hint, location)
 
 
+@paused_collector()
 def check(*grammars: File | Grammar, fix: bool = False, **settings: Unpack[Settings]) -> list[Diagnostic]:
     """Return every finding about some files, folders or loaded grammars. `fix` first makes the safe fixes.
 
@@ -57,18 +58,15 @@ def check(*grammars: File | Grammar, fix: bool = False, **settings: Unpack[Setti
     if (fix and STDIN in paths) or None in loaded:
         raise OptionError("only a grammar that was read from text can be checked, and only a file fixed")
     found, units = list[Diagnostic](), [(compiled, False) for compiled in loaded if compiled]
-    with paused_collector():
-        for path, in_folder in grammar_files(paths, SUFFIXES):
-            try:
-                units.append(
-                    (_compiled(read_source(path, settings.get("encoding")), fix, settings), in_folder)
-                )
-            except ReadError as error:
-                found.append(_unreadable(error))
-        covered = set[Path]()
-        for compiled, in_folder in sorted(units, key=lambda unit: -len(unit[0].modules)):
-            if not in_folder or Path(compiled.origins.main.name).resolve() not in covered:
-                covered.update(Path(module.source.name).resolve() for module in compiled.modules)
-                found += Linter(compiled, switch_names(settings.get("on"))).run()
+    for path, in_folder in grammar_files(paths, SUFFIXES):
+        try:
+            units.append((_compiled(read_source(path, settings.get("encoding")), fix, settings), in_folder))
+        except ReadError as error:
+            found.append(_unreadable(error))
+    covered = set[Path]()
+    for compiled, in_folder in sorted(units, key=lambda unit: -len(unit[0].modules)):
+        if not in_folder or Path(compiled.origins.main.name).resolve() not in covered:
+            covered.update(Path(module.source.name).resolve() for module in compiled.modules)
+            found += Linter(compiled, switch_names(settings.get("on"))).run()
     unique = {(each.file, each.location.span, each.code, each.message): each for each in found}
     return sorted(unique.values(), key=lambda each: each.file)
