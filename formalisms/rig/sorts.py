@@ -92,10 +92,14 @@ def sort_of(grammar: WRIG, constant: Term, integers: Kind = Kind.INTEGER) -> Sor
 
 def infer_sorts(grammar: WRIG) -> Sorts:
     """Return the sorts, or raise with both places of each clash. Open classes that meet become one."""
-    constraints = _Constraints(grammar)
+    return grammar.derived(_inferred)
+
+
+def _inferred(grammar: WRIG) -> Sorts:
+    constraints = _Constraints(grammar, grammar.rules.distinct)
     classes = _Classes(constraints.uses)
     if classes.clashes:
-        raise GrammarError(*_explain(constraints.uses))
+        raise GrammarError(*_explain(_Constraints(grammar, grammar.rules.indexed).uses))
     parts: dict[Hashable, list[Sequence[Index]]] = {}
     for node, values in constraints.produced:
         parts.setdefault(classes.find(node), []).append(values)
@@ -118,7 +122,7 @@ def infer_sorts(grammar: WRIG) -> Sorts:
 class _Constraints:
     """Nodes are positions `(name, arity, k)`, rows' values and key positions, and scoped variables."""
 
-    def __init__(self, grammar: WRIG) -> None:
+    def __init__(self, grammar: WRIG, rules: Iterable[int]) -> None:
         self.grammar = grammar
         self.uses: list[_Use] = []
         self.produced: list[tuple[Hashable, Sequence[Index]]] = []
@@ -128,7 +132,8 @@ class _Constraints:
             self.row(number)
         for number, voice in enumerate(grammar.voices):
             self.symbol(voice.pattern, ("voices", number, "pattern"), is_pattern=True)
-        for number, rule in enumerate(grammar.rules):
+        for number in rules:
+            rule = grammar.rules[number]
             if rule.lhs.indices:
                 self.symbol(rule.lhs, ("rules", number, "lhs"), is_pattern=True)
             for k, draw in enumerate(rule.draws):

@@ -18,7 +18,7 @@ def formatted(source: Source, syntax: str | None = None) -> str:
     module = parse(source, syntax)
     if module.diagnostics:
         raise SourceError(*module.diagnostics)
-    comments = [line[-1] for line in tokens.lines(source.text) if line[-1].type == "COMMENT"]
+    comments = tokens.comments(source.text)
     starts, lines, end = [comment.span.start for comment in comments], list[str](), 0
 
     def between(low: int, high: int) -> list[tokens.Token]:
@@ -35,7 +35,8 @@ def formatted(source: Source, syntax: str | None = None) -> str:
         if statement:
             line_end = source.text.find("\n", statement.span.end)
             line_end = len(source.text) if line_end < 0 else line_end
-            add(_laid_out(statement, between(statement.span.start, line_end), source), statement.span.start)
+            own = between(statement.span.start, line_end)
+            add(_laid_out(module.placed(statement) if own else statement, own, source), statement.span.start)
             end = line_end
     return "".join(line + "\n" for line in lines)
 
@@ -43,6 +44,9 @@ def formatted(source: Source, syntax: str | None = None) -> str:
 def _laid_out(statement: ast.Statement, comments: list[tokens.Token], source: Source) -> Iterator[str]:
     units = _units(statement, any(comment.span.start < statement.span.end for comment in comments))
     for k, (end, lines) in enumerate(units):
+        if not comments:
+            yield from lines
+            continue
         limit = units[k + 1][0] if k + 1 < len(units) else len(source.text)
         own = [c for c in comments if c.span.start < limit and "\n" not in source.text[end : c.span.start]]
         comments = comments[len(own) :]
@@ -58,18 +62,16 @@ def _units(statement: ast.Statement, commented: bool) -> list[tuple[int, list[st
     if not isinstance(statement, ast.Rules | ast.TreeRules):
         return [(statement.span.end, _wrapped(statement))]
     left, alternatives = show(statement.lhs), statement.alternatives
-    line = f"{left} -> {' | '.join(map(show, alternatives))}"
-    is_list = all(
-        isinstance(each, ast.Alternative) and not clauses_of(each)[1:] and not each.labels
-        for each in alternatives
-    )
-    if is_list and len(line) <= WIDTH and not commented:
+    clauses = [
+        clauses_of(each) if isinstance(each, ast.Alternative) else [show(each)] for each in alternatives
+    ]
+    line = f"{left} -> {' | '.join([own[0] for own in clauses])}"
+    is_list = isinstance(statement, ast.Rules) and not any(each.labels for each in statement.alternatives)
+    if is_list and len(line) <= WIDTH and max(map(len, clauses)) == 1 and not commented:
         return [(statement.span.end, [line])]
     units = []
     for k, alternative in enumerate(alternatives):
-        first, *rest = (
-            clauses_of(alternative) if isinstance(alternative, ast.Alternative) else [show(alternative)]
-        )
+        first, *rest = clauses[k]
         start = f"{' ' * len(left)}  | " if k else f"{left} -> "
         line = " ".join([start + first, *rest])
         margin = " " * len(start) if len(alternatives) > 1 else _INDENT

@@ -1,7 +1,7 @@
 """The keywords, and how names and numbers are spelled."""
 
 import re
-from decimal import Context, Inexact
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from formalisms.core.numbers import MAX_EXPONENT
@@ -22,24 +22,30 @@ def number_value(text: str) -> Fraction:
     """Return a written number exactly. Raise a ValueError that says why it is none."""
     if not _NUMBER.fullmatch(text):
         raise ValueError(f"`{text}` is not a number")
-    if len(text) > _MOST_DIGITS or abs(int(text.lower().partition("e")[2] or 0)) > MAX_EXPONENT:
+    exponent = text.lower().partition("e")[2]
+    if len(text) > _MOST_DIGITS or (exponent and abs(int(exponent)) > MAX_EXPONENT):
         raise ValueError(
             f"a number has at most {_MOST_DIGITS:,} digits and an exponent within {MAX_EXPONENT:,}"
         )
+    top, _, bottom = text.partition("/")
     try:
-        return Fraction(text)
+        return Fraction(int(top), int(bottom)) if bottom else Fraction(*Decimal(text).as_integer_ratio())
     except ZeroDivisionError:
         raise ValueError(f"`{text}` divides by zero") from None
 
 
 def number_text(value: Fraction | int) -> str:
     """Return a number exactly: as a decimal if it is one, and else as a fraction."""
-    top, bottom = value.numerator, value.denominator
+    return ratio_text(value.numerator, value.denominator)
+
+
+def ratio_text(top: int, bottom: int) -> str:
     if bottom == 1 and abs(top) < 10**20:
         return str(top)
+    if pow(10, bottom.bit_length(), bottom):
+        return f"{top}/{bottom}"
     exact = Context(prec=top.bit_length() + bottom.bit_length())
-    decimal = exact.normalize(exact.divide(top, bottom))
-    return f"{top}/{bottom}" if exact.flags[Inexact] else str(decimal).lower().replace("+", "")
+    return str(exact.normalize(exact.divide(top, bottom))).lower().replace("+", "")
 
 
 def quoted_name(name: str) -> str:
