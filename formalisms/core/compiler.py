@@ -18,9 +18,9 @@ from formalisms.core.interpreter import GaveUp, Trial
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_SMALL = 1 << 16
+_SMALL = 20_000
 """An array with more elements shows that a job is worth importing numba for."""
-_BEFORE_LOADING, _BEFORE_COMPILING = 200_000, 1_000_000
+_BEFORE_LOADING, _BEFORE_COMPILING = 120_000, 600_000
 """The steps that a process may interpret before it imports numba, and before it compiles what is not cached."""
 
 

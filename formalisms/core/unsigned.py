@@ -1,7 +1,7 @@
 """A compiler pass that takes every index to be unsigned.
 
 Numba lets an index count from the end, and pays for that with three instructions on the way to each element. No
-kernel uses it, and the interpreter refuses it, so the tests would show one that did.
+kernel may do that, and `tests/shadow.py` fails one that does.
 """
 
 from typing import Any

@@ -52,7 +52,7 @@ def enlarged(pool: Pool, appends: int, growth: float) -> Pool:
         return pool
     if needed > _MAX_POOL:
         raise WrigError(f"the Pitman-Yor processes have reached their limit of {_MAX_POOL:,} stored values")
-    size = int(needed * (1.25 * growth if growth <= 32 else 4)) + (1 << 14)
+    size = int(needed * (1.25 * growth if growth <= 32 else 4)) + 4096
     values = np.empty(min(size, _MAX_POOL), dtype=np.uint32)
     values[:used] = pool.values[:used]
     return Pool(values, pool.free)

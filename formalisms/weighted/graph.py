@@ -1,5 +1,6 @@
 """Which nonterminals finish, which are reached, and which call each other."""
 
+from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from formalisms.core.arrays import Bools, Ints, starts_of
 from formalisms.weighted.table import RuleTable
 
-_LARGEST_DENSE = 256
-"""Up to this many vertices, a matrix answers in a hundredth of the time that importing scipy's graphs takes."""
+_SMALL = 10_000
+"""Python walks so many vertices and arcs in a twentieth of the time that importing scipy's graphs takes."""
 
 
 def live_rules(table: RuleTable) -> Bools:
@@ -38,13 +39,14 @@ def uses(table: RuleTable, rules: Bools) -> tuple[Ints, Ints]:
 
 def reached(size: int, tails: Ints, heads: Ints, sources: Ints) -> Bools:
     """Return the vertices that some source leads to, the sources included."""
-    if size <= _LARGEST_DENSE:
-        return np.asarray(_closure(size, tails, heads)[sources].any(axis=0))
+    found = np.zeros(size + 1, dtype=np.bool_)
+    if size + len(tails) <= _SMALL:
+        found[_finished(_successors(size, tails, heads), sources.tolist(), set())] = True
+        return found[:size]
     from scipy.sparse import csgraph, csr_array
 
     arcs = np.append(tails, np.full(len(sources), size)), np.append(heads, sources)
     graph = csr_array((np.ones(len(arcs[0])), arcs), shape=(size + 1, size + 1))
-    found = np.zeros(size + 1, dtype=np.bool_)
     found[csgraph.breadth_first_order(graph, size, return_predecessors=False)] = True
     return found[:size]
 
@@ -54,29 +56,45 @@ def components(size: int, tails: Ints, heads: Ints) -> tuple[Ints, Bools]:
 
     Components are numbered so that an arc never leads to a higher one.
     """
-    labels = (_dense_labels if 0 < size <= _LARGEST_DENSE else _sparse_labels)(size, tails, heads)
+    labels = (_small_labels if size + len(tails) <= _SMALL else _large_labels)(size, tails, heads)
     cyclic = np.zeros(labels.max(initial=-1) + 1, dtype=np.bool_)
     cyclic[labels[tails][labels[tails] == labels[heads]]] = True
     return labels, cyclic
 
 
-def _closure(size: int, tails: Ints, heads: Ints) -> Bools:
-    """Return whether each vertex leads to each, by squaring."""
-    leads, known = np.eye(size, dtype=np.bool_), 0
-    leads[tails, heads] = True
-    while known < (known := int(np.count_nonzero(leads))):
-        paths = leads.astype(np.float32)
-        leads = paths @ paths > 0
-    return leads
+def _successors(size: int, tails: Ints, heads: Ints) -> list[list[int]]:
+    found: list[list[int]] = [[] for _ in range(size)]
+    for tail, head in zip(tails.tolist(), heads.tolist(), strict=True):
+        found[tail].append(head)
+    return found
 
 
-def _dense_labels(size: int, tails: Ints, heads: Ints) -> Ints:
-    leads = _closure(size, tails, heads)
-    first_member = (leads & leads.T).argmax(axis=1)
-    return np.unique(leads.sum(axis=1) * size + first_member, return_inverse=True)[1]
+def _finished(successors: list[list[int]], sources: Iterable[int], seen: set[int]) -> list[int]:
+    """Search depth first, and return the vertices not seen before, in the order in which it leaves them."""
+    order, path = [], [(-1, iter(sources))]
+    while path:
+        for vertex in path[-1][1]:
+            if vertex not in seen:
+                seen.add(vertex)
+                path.append((vertex, iter(successors[vertex])))
+                break
+        else:
+            order.append(path.pop()[0])
+    return order[:-1]
 
 
-def _sparse_labels(size: int, tails: Ints, heads: Ints) -> Ints:
+def _small_labels(size: int, tails: Ints, heads: Ints) -> Ints:
+    """Kosaraju's two searches."""
+    successors, seen, labels, count = _successors(size, tails, heads), set[int](), [0] * size, 0
+    for source in reversed(_finished(_successors(size, heads, tails), range(size), set())):
+        if source not in seen:
+            for vertex in _finished(successors, [source], seen):
+                labels[vertex] = count
+            count += 1
+    return np.array(labels, dtype=np.int64)
+
+
+def _large_labels(size: int, tails: Ints, heads: Ints) -> Ints:
     from scipy.sparse import csgraph, csr_array
 
     graph = csr_array((np.ones(len(tails)), (tails, heads)), shape=(size, size))
