@@ -11,7 +11,7 @@ from formalisms.rig.decay import depth_limit
 from formalisms.rig.families import Choices, Grounds, Registry
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.inspection import Detail, inspect
-from formalisms.rig.layout import Copies, Graph
+from formalisms.rig.layout import Copies, Graph, Scouting
 from formalisms.rig.sorts import infer_sorts
 
 MAX_GROUND_RULES = 3_000_000
@@ -35,7 +35,7 @@ class _Grounder:
         self.inspection = inspect(grammar, self.sorts, detail)
         self.registry = Registry(grammar, self.sorts, self.inspection, limit)
         self.deepest = depth_limit(grammar.rules) if self.inspection.deep else 0
-        self.scouts = _SCOUTS
+        self.scouts, self.threshold = _SCOUTS, limit // 100
         self.blocks: list[Block] = []
         """That of each state that is done."""
 
@@ -43,7 +43,7 @@ class _Grounder:
         self.explore()
         graph, registry = self.graph(), self.registry
         if self.deepest:
-            copies = graph.copies(self.layers(graph))
+            copies = graph.copies(self.layers(graph), self.scouting())
         else:
             copies = Copies(np.arange(len(self.blocks)), np.zeros_like(graph.block_of), graph.successors)
         families, keys, guards = registry.families, registry.keys, registry.guards
@@ -79,7 +79,7 @@ class _Grounder:
                 continue
             if registry.made + registry.promised > registry.room:
                 raise registry.too_large(block.blamed, registry.made + registry.promised)
-            if self.scouts > 0 and registry.promised > registry.limit // 100 and isinstance(family, Choices):
+            if self.scouts > 0 and registry.promised > self.threshold and isinstance(family, Choices):
                 self.scout(known)
             if registry.made > review:
                 self.layers(self.graph())
@@ -94,6 +94,12 @@ class _Grounder:
             if isinstance(family, Grounds):
                 family.expand(key)
         del registry.successors[size:]
+
+    def scouting(self) -> Scouting:
+        states = zip(self.registry.families, self.registry.keys, strict=True)
+        promises = [key[family.own].size if isinstance(family, Choices) else 0 for family, key in states]
+        is_ground = [isinstance(family, Grounds) for family in self.registry.families]
+        return Scouting(np.array(promises), np.array(is_ground), self.threshold, _SCOUTS)
 
     def graph(self) -> Graph:
         """Return the states so far. Those that are not done have no rules."""

@@ -23,11 +23,21 @@ def _joined(lists: Iterable[Iterable[Any]], kind: type = np.int64) -> Any:
 
 
 class Copies(NamedTuple):
-    """The table's nonterminals, in breadth-first order."""
+    """The table's nonterminals, in the order in which a search with depths would meet them."""
 
     states: Ints
     depths: Ints
     successors: Ints
+
+
+class Scouting(NamedTuple):
+    """Where the grounder's search leaves breadth-first order. A seed's sentences depend on that order."""
+
+    promises: Ints
+    """The rules of each state that is a choice, and 0 for the others."""
+    is_ground: Bools
+    threshold: int
+    scouts: int
 
 
 class Layout(NamedTuple):
@@ -87,15 +97,15 @@ class Graph:
                 return
             yield depth, layer
 
-    def copies(self, layers: Iterable[tuple[int, Ints]]) -> Copies:
+    def copies(self, layers: Iterable[tuple[int, Ints]], scouting: Scouting) -> Copies:
         size = len(self.block_of)
         keys = np.sort(np.concatenate([depth * size + states for depth, states in layers]), kind="stable")
         depths, states = np.divmod(keys, size)
         starts, below = starts_of(np.diff(self.starts)[states]), self._below(states)
         lower = np.minimum(depths + self.steps[states], self.deepest)[owners_of(starts)]
         successors = np.searchsorted(keys, lower * self.deep[below] * size + below)
-        everywhere = np.ones(len(keys), np.bool_)
-        order = _breadth_first(starts, successors, _START, everywhere, everywhere)
+        scouting = scouting._replace(promises=scouting.promises[states], is_ground=scouting.is_ground[states])
+        order = _as_met(starts, successors, scouting)
         numbers = np.empty_like(order)
         numbers[order] = np.arange(len(order))
         return Copies(states[order], depths[order], numbers[successors[members_of(starts, order)]])
@@ -159,6 +169,30 @@ def _breadth_first(starts: Ints, successors: Ints, seeds: Ints, follows: Bools, 
                 if is_left[child]:
                     is_left[child] = False
                     order.append(child)
+    return np.array(order, dtype=np.int64)
+
+
+def _as_met(starts: Ints, successors: Ints, scouting: Scouting) -> Ints:
+    """Search breadth first, but scout the new states of a choice while many rules are promised."""
+    ends, below, promises, is_ground = (
+        starts.data,
+        successors.data,
+        scouting.promises.data,
+        scouting.is_ground.data,
+    )
+    order, met, promised, scouts = [0], bytearray(len(promises)), 0, scouting.scouts
+    met[0] = True
+    for node in order:
+        known, promised, visits = len(order), promised - promises[node], [node]
+        for visit in visits:
+            for child in below[ends[visit] : ends[visit + 1]]:
+                if not met[child]:
+                    met[child] = True
+                    order.append(child)
+                    promised += promises[child]
+            if promises[visit] and promised > scouting.threshold:
+                scouts -= len(newest := order[known : known + scouts])
+                visits += [state for state in newest if is_ground[state]]
     return np.array(order, dtype=np.int64)
 
 

@@ -81,3 +81,20 @@ def test_the_depths_of_a_decay_are_counted_and_not_ground():
         with pytest.raises(GrammarError, match="a `decay` repeats rules at each of up to 54 depths"):
             ground(grammar, limit=needed - 10)
         assert spy.call_count < 1000
+
+
+LARGE = """
+dist D = zipf(1..31000, 1)
+S -> A[x] A[z] C where x ~ D, z ~ D
+A[1] -> "one"
+A[x] -> "a" S decay 0.0001 | W
+C -> B
+B -> V "b"
+W -> V V
+V -> "v" | "w"
+"""
+
+
+def test_a_large_grounding_with_a_decay_keeps_its_sentences():
+    sentences = wrig.generate(wrig.loads(LARGE), 4, seed=1)
+    assert list(map(" ".join, sentences)) == ["v v v w w b", "v v v w v b", "one w w w b", "w v v v v b"]
