@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from formalisms.core.trees import Tree
+from formalisms.core.trees import Tree, bracket_leaf, bracket_safe
 
 
 class Leaf(NamedTuple):
@@ -26,10 +26,17 @@ class Argument(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A part of a derived tree: `(` with a node's label, a leaf's text, or `)`."""
+    """A part of a derived tree: `(` with a node's label, a leaf's text, or `)` after any padding."""
 
     bracket: str
     text: str = ""
+
+    @property
+    def spelled(self) -> str:
+        """In Penn brackets, with the space that goes before it."""
+        if not self.bracket:
+            return bracket_leaf(self.text)
+        return f" ({bracket_safe(self.text)}" if self.bracket == "(" else f"{self.text})"
 
 
 Segment = Sequence[Leaf | Component | Argument | Mark]

@@ -1,11 +1,16 @@
 """Sentences as charts take them."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from formalisms.core.arrays import Bools, Ints, members_of, starts_of
 from formalisms.core.errors import WrigError
+
+MAX_EDGES = 200_000_000
+"""The most items, or stored edges, for one sentence."""
+_Result = TypeVar("_Result")
 
 
 class Batch(NamedTuple):
@@ -37,3 +42,19 @@ class TooLargeError(WrigError):
     def __init__(self, sentence: int, needs: str) -> None:
         super().__init__(f"parsing this needs more than the limit of {needs}")
         self.sentence = sentence
+
+
+def in_parts(batch: Batch, work: Callable[[Batch], _Result]) -> Iterator[_Result]:
+    """Yield the results for consecutive sentences, halving any part that is too large."""
+    pending = [np.arange(len(batch.starts) - 1)]
+    while pending:
+        sentences = pending.pop()
+        try:
+            result = work(batch.only(sentences))
+        except TooLargeError as error:
+            if len(sentences) == 1:
+                error.sentence = int(sentences[0])
+                raise
+            pending += reversed(np.array_split(sentences, 2))
+        else:
+            yield result

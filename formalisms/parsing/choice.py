@@ -1,11 +1,15 @@
 """Which parser suits a grammar of strings."""
 
+from contextlib import suppress
+
 from attrs import evolve
 
 from formalisms.core.errors import Fault, GrammarError
+from formalisms.parsing.batches import TooLargeError
 from formalisms.parsing.context_free import ContextFree, ground_engine
 from formalisms.parsing.engine import Engine
 from formalisms.parsing.indexed import Indexed
+from formalisms.parsing.indexed_prefixes import IndexedPrefixes
 from formalisms.parsing.string_form import Spell
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.grounding import MAX_GROUND_RULES
@@ -38,11 +42,14 @@ def engine_for(weighed: Weighed, detail: Detail, spell: Spell) -> Engine:
     return Indexed(weighed, _applied(weighed), detail, spell)
 
 
-def prefix_engine(weighed: Weighed, spell: Spell) -> ContextFree:
-    if isinstance(found := _fully_ground(weighed, Detail.WORDS, spell, MAX_GROUND_RULES), Fault):
+def prefix_engine(engine: Indexed, spell: Spell) -> Engine:
+    """Indices with too many combinations may yet have few that can be reached, which grounding finds."""
+    with suppress(TooLargeError):
+        return IndexedPrefixes(engine)
+    if isinstance(found := _fully_ground(engine.weighed, Detail.WORDS, spell, MAX_GROUND_RULES), Fault):
         hint = (
-            "a prefix's probability is a sum over all the words still to come, at every depth of a `decay`; "
-            "score whole sentences, or use fewer words or no `decay`"
+            "a prefix's probability is a sum over all the words still to come, and here over their combinations; "
+            "score whole sentences, or let no nonterminal carry two large classes at once"
         )
         raise GrammarError(evolve(found, hint=hint))
     return found

@@ -12,8 +12,8 @@ from attrs import evolve
 from formalisms.core.arrays import Floats, Ints, Records, columns, log_sum_by, starts_of
 from formalisms.core.trees import Step
 from formalisms.parsing import prefixes, spans
-from formalisms.parsing.batches import Batch, TooLargeError
-from formalisms.parsing.engine import MAX_EDGES, Engine, Parsed
+from formalisms.parsing.batches import MAX_EDGES, Batch, TooLargeError
+from formalisms.parsing.engine import Engine, Parsed
 from formalisms.parsing.forest import ENDLESS, NONE, Forest
 from formalisms.parsing.normal_form import Binary, normal_form
 from formalisms.parsing.readings import UNSEEN, Legend, Readings
@@ -194,7 +194,7 @@ class ContextFree(Engine):
             forest = Forest(len(items), edges, static.log_weight, static).below(roots)
             yield Parsed(forest, roots, bounds, self.legend, self.form.first_chain)
 
-    def constituents(self, batch: Batch) -> Ints:
+    def constituents(self, batch: Batch, looks_ahead: bool) -> Ints:
         """Return a row for each constituent that may be in a parse: its binary symbol, start and end.
 
         Positions are those of `Batch.origins`.
@@ -202,7 +202,7 @@ class ContextFree(Engine):
         form, found = self.form, []
         # Look-ahead would drop the symbols that are only passed through on a cycle.
         for chart, job, first, last in self._fill(
-            batch, spans.SUM, self._sums[0], 1.0, not (form.symbols == NONE).any()
+            batch, spans.SUM, self._sums[0], 1.0, looks_ahead and not (form.symbols == NONE).any()
         ):
             positions = np.arange(*(batch.starts[[first, last]] + [first, last]))
             ends = np.repeat(positions, np.diff(job.item_ends[positions], prepend=form.static.size))

@@ -16,8 +16,8 @@ from formalisms.core.trees import Step
 from formalisms.mcfg.grammar import MCFG, TupleRule
 from formalisms.mcfg.nesting import without_permutation
 from formalisms.parsing import tuples
-from formalisms.parsing.batches import Batch, TooLargeError
-from formalisms.parsing.engine import MAX_EDGES, Engine, Parsed
+from formalisms.parsing.batches import MAX_EDGES, Batch, TooLargeError
+from formalisms.parsing.engine import Engine, Parsed
 from formalisms.parsing.forest import NONE, Forest
 from formalisms.parsing.normal_form import normal_form
 from formalisms.parsing.readings import Legend

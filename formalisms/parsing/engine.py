@@ -10,11 +10,9 @@ from attrs import frozen
 from formalisms.core.arrays import Floats, Ints, starts_of, sum_by
 from formalisms.parsing.batches import Batch
 from formalisms.parsing.forest import NONE, Forest
-from formalisms.parsing.ranking import Ranking
+from formalisms.parsing.ranking import ranked
 from formalisms.parsing.readings import CHAIN, Legend, Readings
 
-MAX_EDGES = 200_000_000
-"""The most items, or stored edges, for one sentence."""
 Constituent = tuple[str | int, ...]
 """A name, and the start and the end of each of its components that is not empty."""
 
@@ -44,11 +42,7 @@ class Parsed:
         nodes, sizes = self.roots[is_found], is_found.astype(np.int64)
         logs = values[nodes]
         if k > 1:
-            ranking = Ranking(self.forest, k)
-            lists = [ranking.best(root) for root in nodes.tolist()]
-            sizes[is_found] = list(map(len, lists))
-            logs = np.array([value for own in lists for value, _ in own])
-            nodes, back = np.array([node for own in lists for _, node in own], dtype=np.int64), ranking.back()
+            back, nodes, logs, sizes[is_found] = ranked(self.forest, nodes, k)
         return Readings.of(self.legend, back, nodes, logs - self.log_total, starts_of(sizes))
 
     def rule_counts(self, weights: Floats) -> Floats:
@@ -105,6 +99,8 @@ class Engine:
 
     vocabulary: Mapping[str, int]
     max_length: int
+    most_work = 1 << 20
+    """The sum of the squares of the lengths in a batch."""
 
     def forests(self, batch: Batch) -> Iterator[Parsed]:
         raise NotImplementedError

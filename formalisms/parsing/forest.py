@@ -90,7 +90,7 @@ class Forest:
         if self.looped is not None:
             return partition(self._table[0]).log_inside
         values = self._started(self.base.log_inside if self.base else None)
-        _add_up(self.edges, self.log_weight, values)
+        add_up(self.edges, self.log_weight, values)
         return values
 
     @cached_property
@@ -170,7 +170,7 @@ def _log_term(edge: Records, log_weight: Floats, values: Floats) -> float:
 
 
 @kernel
-def _add_up(edges: Records, log_weight: Floats, values: Floats) -> None:
+def add_up(edges: Records, log_weight: Floats, values: Floats) -> None:
     for k in range(len(edges)):
         head = edges[k]["head"]
         values[head] = log_add(values[head], _log_term(edges[k], log_weight, values))

@@ -12,11 +12,11 @@ from itertools import count
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Ints, Records, columns, distinct_rows, starts_of
+from formalisms.core.arrays import Bits, Floats, Ints, Records, columns, distinct_rows, starts_of
 from formalisms.core.numbers import log, log_sum
-from formalisms.core.symbols import ANY, Nonterminal, Term, Terminal, Variable
+from formalisms.core.symbols import ANY, Nonterminal, Term, Terminal
 from formalisms.core.trees import Step
-from formalisms.parsing.batches import Batch, TooLargeError
+from formalisms.parsing.batches import Batch, TooLargeError, in_parts
 from formalisms.parsing.context_free import MAX_LENGTH
 from formalisms.parsing.engine import Engine, Parsed
 from formalisms.parsing.forest import EDGE, NONE, Forest
@@ -42,6 +42,7 @@ class Indexed(Engine):
     def __init__(self, weighed: Weighed, grammar: WRIG, detail: Detail, spell: Spell) -> None:
         """The grammar is the weighed one with its flips applied."""
         self.grammar, self.log_total = grammar, float(weighed.solved.log_inside[0])
+        self.weighed = weighed
         self.sorts = sorts = weighed.backbone.sorts
         self.inspection, self.deepest = inspect(grammar, sorts, detail), depth_limit(grammar.rules)
         self.outline = Outline(grammar, sorts, self.inspection, spell)
@@ -53,18 +54,27 @@ class Indexed(Engine):
         self.matching, self.chances = cache(self._matching), Chances(weighed)
 
     def forests(self, batch: Batch) -> Iterator[Parsed]:
-        pending = [np.arange(len(batch.starts) - 1)]
-        while pending:
-            sentences = pending.pop()
-            try:
-                parsed = _Grounding(self, Sketch.of(self.outline, batch.only(sentences))).parsed()
-            except TooLargeError as error:
-                if len(sentences) == 1:
-                    error.sentence = int(sentences[0])
-                    raise
-                pending += reversed(np.array_split(sentences, 2))
-            else:
-                yield parsed
+        return in_parts(
+            batch, lambda part: Grounding(self, Sketch.of(self.outline, part), self.deepest).parsed()
+        )
+
+    def options(self, symbol: int, rows: Ints) -> tuple[list[list[tuple[int, float]]], Ints]:
+        """Return the distinct results of matching some rows of a depth and values, and the place of each row's."""
+        tests, tested = np.zeros_like(rows), [0, *(1 + k for k in self.patterns[symbol].tested)]
+        tests[:, tested] = rows[:, tested]
+        cases, places = distinct_rows(tests)
+        return [self.matching(symbol, *case) for case in cases.tolist()], places
+
+    @staticmethod
+    def by_rule(options: list[list[tuple[int, float]]], places: Ints) -> Iterator[tuple[int, Ints, Floats]]:
+        """Yield each rule among the options, with the rows that it matches and its log weight for each."""
+        starts = starts_of(list(map(len, options)))
+        numbers, logs = np.array([option for own in options for option in own]).reshape(-1, 2).T
+        owners, chosen = spread(starts[places], starts[places + 1])
+        order = np.argsort(numbers[chosen], kind="stable")
+        distinct, firsts = np.unique(numbers[chosen][order], return_index=True)
+        for number, uses in zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False):
+            yield int(number), owners[uses], logs[chosen[uses]]
 
     def _matching(self, symbol: int, depth: int, *codes: int) -> list[tuple[int, float]]:
         """Return the rules that match a ground nonterminal with their log weights, or else its voice."""
@@ -90,10 +100,11 @@ class Indexed(Engine):
         return None
 
 
-class _Grounding:
+class Grounding:
     """A node is a ground item: an item of the outline with a depth and values. Long rules add unnamed nodes."""
 
-    def __init__(self, engine: Indexed, sketch: Sketch) -> None:
+    def __init__(self, engine: Indexed, sketch: Sketch, deepest: int) -> None:
+        self.deepest = deepest
         self.engine, self.sketch, self.outline = engine, sketch, engine.outline
         self.width = _VALUES + sketch.values[0].shape[1]
         self.numbers = defaultdict[bytes, int](count().__next__)
@@ -104,8 +115,20 @@ class _Grounding:
     def parsed(self) -> Parsed:
         sentences, tops = self.sketch.roots
         roots = np.full(len(self.sketch.batch.starts) - 1, NONE)
-        roots[sentences] = self._number(self.engine.grammar.start, tops, 0 * tops, {})
-        self._add(tops[:0], [], np.zeros(0), HIDDEN)
+        roots[sentences] = self.number(self.engine.grammar.start, tops, 0 * tops, {})
+        size, edges, logs, written, forms, labels = self.closed()
+        items, bounds = np.concatenate(self.nodes)[:, _ITEM], np.zeros((size, 2), dtype=np.int64)
+        spans, origins = self.sketch.items[items, 1:], self.sketch.batch.origins[self.sketch.sentences[items]]
+        bounds[: len(items)] = (spans - origins[:, None]) * (spans[:, :1] < spans[:, 1:])
+        legend = self._legend(edges["head"], labels, written, forms)
+        return Parsed(Forest.of(size, edges, logs), roots, bounds, legend, log_total=self.engine.log_total)
+
+    def closed(self) -> tuple[int, Records, Floats, Ints, Ints, Ints]:
+        """Expand every node. Return their number, the columns of `edges`, and each named node's symbol and values.
+
+        An unnamed node's edge comes before the edge that uses it.
+        """
+        self._add(np.zeros(0, dtype=np.int64), [], np.zeros(0), HIDDEN)
         done = 0
         while done < len(self.nodes):
             rows, done = np.concatenate(self.nodes[done:]), len(self.nodes)
@@ -118,14 +141,9 @@ class _Grounding:
         for field in ("head", "left", "right"):
             edges[field] = np.where(edges[field] < NONE, len(self.numbers) - 2 - edges[field], edges[field])
         edges["rule"] = np.arange(len(edges))
-        nodes, size = np.concatenate(self.nodes), len(self.numbers) + self.unnamed
-        items, bounds = self.sketch.items[nodes[:, _ITEM]], np.zeros((size, 2), dtype=np.int64)
-        origins = self.sketch.batch.origins[self.sketch.sentences[nodes[:, _ITEM]]]
-        bounds[: len(nodes)] = (items[:, 1:] - origins[:, None]) * (items[:, 1:2] < items[:, 2:])
-        legend = self._legend(
-            edges["head"], np.column_stack([items[:, 0], nodes[:, _VALUES:]]), written, forms
-        )
-        return Parsed(Forest.of(size, edges, logs), roots, bounds, legend, log_total=self.engine.log_total)
+        nodes = np.concatenate(self.nodes)
+        labels = np.column_stack([self.sketch.items[nodes[:, _ITEM], 0], nodes[:, _VALUES:]])
+        return len(self.numbers) + self.unnamed, edges, logs, written, forms, labels
 
     def _legend(self, heads: Ints, labels: Ints, written: Ints, forms: Ints) -> Legend:
         engine, signatures, tokens = self.engine, self.outline.signatures, self.outline.tokens
@@ -146,12 +164,18 @@ class _Grounding:
             )
             return Step(ground.with_indices(known), rule if rule >= 0 else None)
 
-        sources = np.where(heads < len(labels), np.arange(len(heads)), UNSEEN)
-        return Legend(
-            sources, written, name, step, lambda source: tokens[f] if (f := forms.item(source)) >= 0 else ""
-        )
+        def token(source: int) -> str:
+            return tokens[form] if (form := forms.item(source)) >= 0 else ""
 
-    def _number(
+        def looks(own: Ints, detailed: bool) -> Ints:
+            if detailed:
+                return distinct_rows(np.column_stack([labels[heads[own]], written[own], forms[own]]))[1]
+            return np.asarray(labels[heads[own], 0] * (len(tokens) + 1) + forms[own])
+
+        sources = np.where(heads < len(labels), np.arange(len(heads)), UNSEEN)
+        return Legend(sources, written, name, step, token, looks=looks)
+
+    def number(
         self, symbol: Nonterminal | Terminal, items: Ints, depths: Ints, bound: dict[Term, Ints]
     ) -> Ints:
         """Return the nodes of a symbol under some bindings. Those that are new wait to be expanded."""
@@ -162,6 +186,13 @@ class _Grounding:
             for k, term in enumerate(symbol.indices):
                 if (symbol.signature, k) in inspection.grounded:
                     rows[:, _VALUES + k] = bound[term] if term in bound else self.engine.grammar.code(term)
+        return self._numbered(rows)
+
+    def number_rows(self, items: Ints, codes: Ints) -> Ints:
+        """Return the nodes of some items with these values, at depth 0."""
+        return self._numbered(np.column_stack([0 * items, items, 0 * items, codes]))
+
+    def _numbered(self, rows: Ints) -> Ints:
         known, keys = len(self.numbers), rows.view(f"V{8 * self.width}").ravel().tolist()
         rows[:, _NODE] = numbers = np.fromiter(map(self.numbers.__getitem__, keys), np.int64, len(keys))
         if len(self.numbers) > known:
@@ -188,20 +219,11 @@ class _Grounding:
         if symbol >= len(outline.signatures):
             form = outline.terminal_forms[symbol - len(outline.signatures)]
             return self._add(rows[:, _NODE], [], np.zeros(len(rows)), HIDDEN, form)
-        tests = np.zeros_like(rows[:, _DEPTH:])
-        tested = [0, *(1 + k for k in self.engine.patterns[symbol].tested)]
-        tests[:, tested] = rows[:, _DEPTH:][:, tested]
-        cases, places = distinct_rows(tests)
-        options = [self.engine.matching(symbol, *case) for case in cases.tolist()]
-        starts = starts_of(list(map(len, options)))
-        numbers, logs = np.array([option for own in options for option in own]).reshape(-1, 2).T
-        owners, chosen = spread(starts[places], starts[places + 1])
-        for number in np.unique(numbers).astype(np.int64).tolist():
+        for number, owners, logs in self.engine.by_rule(*self.engine.options(symbol, rows[:, _DEPTH:])):
             if number in self.sketch.edges:
-                uses = numbers[chosen] == number
-                self._apply(number, rows[owners[uses]], logs[chosen[uses]])
+                self._apply(number, rows[owners], logs)
             elif number == VOICED and (paradigm := outline.lexicon.paradigms.get(outline.signatures[symbol])):
-                spoken = rows[owners[numbers[chosen] == VOICED]]
+                spoken = rows[owners]
                 forms = paradigm.form_of(spoken[:, _VALUES:])
                 fits = outline.text_of_form[forms] == self.sketch.texts[spoken[:, _ITEM]]
                 self._add(spoken[fits, _NODE], [], np.zeros(fits.sum()), VOICED, forms[fits])
@@ -222,7 +244,8 @@ class _Grounding:
         bound, logs = {variable: codes[kept] for variable, codes in bound.items()}, logs[kept]
         for k, draw in enumerate(rule.draws):
             if domain := engine.domain(number, draw.variable):
-                owners, codes = self._candidates(number, edges[kept], draw.variable, domain)
+                allowed = sketch.allowed(masks, number, edges[kept], draw.variable)
+                owners, codes = self._candidates(edges[kept, 0], allowed, domain)
                 key = [
                     bound[term][owners] if term in bound else np.full_like(codes, engine.grammar.code(term))
                     for term in draw.key.indices
@@ -234,18 +257,25 @@ class _Grounding:
                     kept[owners],
                     {**{v: own[owners] for v, own in bound.items()}, draw.variable: codes},
                 )
-        depths, items = np.minimum(rows[kept, _DEPTH] + 1, engine.deepest), self.outline.rights[number]
-        children = [self._number(item, edges[kept, k], depths, bound) for k, item in enumerate(items, 1)]
+        depths, items = np.minimum(rows[kept, _DEPTH] + 1, self.deepest), self.outline.rights[number]
+        children = [self.number(item, edges[kept, k], depths, bound) for k, item in enumerate(items, 1)]
         self._add(rows[kept, _NODE], children, logs, number)
 
-    def _candidates(self, number: int, edges: Ints, variable: Variable, domain: Domain) -> tuple[Ints, Ints]:
-        """Return each edge with each value that a drawn variable may have there."""
-        masks, shown = self.sketch.values
-        allowed, own = (
-            self.sketch.allowed(masks, number, edges, variable),
-            shown.get(domain.sort, edges[:0, 0]),
-        )
-        firsts = self.sketch.sentences[edges[:, 0]] << 32
+    def instances(self, symbol: int, items: Ints) -> tuple[Ints, Ints]:
+        """Return each of a symbol's items with each row of values that it may have."""
+        codes, signatures = np.zeros((len(items), self.width - _VALUES), np.int64), self.outline.signatures
+        for k in range(signatures[symbol][1] if symbol < len(signatures) else 0):
+            if (signatures[symbol], k) in self.engine.inspection.grounded:
+                domain = self.engine.sorts.positions[signatures[symbol]][k]
+                owners, own = self._candidates(items, self.sketch.values[0][items, k], domain)
+                fits = np.isin(own, self.outline.lexicon.codes(domain))
+                items, codes = items[owners[fits]], codes[owners[fits]]
+                codes[:, k] = own[fits]
+        return items, codes
+
+    def _candidates(self, items: Ints, allowed: Bits, domain: Domain) -> tuple[Ints, Ints]:
+        """Return the number of each item with each value that its mask allows."""
+        own, firsts = self.sketch.values[1].get(domain.sort, items[:0]), self.sketch.sentences[items] << 32
         lows, highs = np.searchsorted(own, firsts), np.searchsorted(own, firsts + (1 << 32))
         unshown = is_unshown(allowed) > 0
         if unshown.any():

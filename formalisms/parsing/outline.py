@@ -132,8 +132,8 @@ class Sketch:
     items: Ints
 
     @staticmethod
-    def of(outline: Outline, batch: Batch) -> "Sketch":
-        found, positions = outline.parser.constituents(batch), np.arange(batch.origins[-1])
+    def of(outline: Outline, batch: Batch, looks_ahead: bool = True) -> "Sketch":
+        found, positions = outline.parser.constituents(batch, looks_ahead), np.arange(batch.origins[-1])
         empties = [
             np.stack([np.full_like(positions, k), positions, positions], axis=1) for k in outline.nullable
         ]
@@ -159,7 +159,14 @@ class Sketch:
         """The sentences that have an outline, and the top item of each."""
         return matches(self._keys, self._key(0, self.batch.origins[:-1], self.batch.origins[1:] - 1))
 
-    def _items_of(self, symbol: int) -> Ints:
+    @property
+    def beginnings(self) -> tuple[Ints, Ints]:
+        """The positions up to which a sentence's words have an outline, and the top item of each."""
+        tops = self.items_of(0)
+        tops = tops[self.items[tops, 1] == self.batch.origins[self.sentences[tops]]]
+        return self.items[tops, 2], tops
+
+    def items_of(self, symbol: int) -> Ints:
         return np.arange(*np.searchsorted(self.items[:, 0], [symbol, symbol + 1]))
 
     @cached_property
@@ -170,7 +177,7 @@ class Sketch:
         for number, children in outline.children.items():
             if not present.issuperset(children):
                 continue
-            rows = self._items_of(outline.symbols[outline.grammar.rules[number].lhs.signature])[:, None]
+            rows = self.items_of(outline.symbols[outline.grammar.rules[number].lhs.signature])[:, None]
             at = self.items[rows[:, 0], 1]
             for place, child in enumerate(children, 1):
                 end = self.items[rows[:, 0], 2]
@@ -199,7 +206,7 @@ class Sketch:
         """Yield a position, some items, and for each a value that its voice or a left side may have there."""
         outline = self.outline
         for signature, paradigm in outline.lexicon.paradigms.items():
-            items, (texts, ranks) = self._items_of(outline.symbols[signature]), outline.inverses[signature]
+            items, (texts, ranks) = self.items_of(outline.symbols[signature]), outline.inverses[signature]
             owners, places = matches(texts, self.texts[items])
             for position, codes in zip(
                 paradigm.positions, paradigm.codes_of(ranks[places]) if len(ranks) else (), strict=False
@@ -225,7 +232,7 @@ class Sketch:
             shown.setdefault(sort, []).append(self.sentences[items] << 32 | codes)
         for signature, paradigm in outline.lexicon.paradigms.items():
             unspoken = [k for k in range(signature[1]) if k not in paradigm.positions]
-            masks[self._items_of(outline.symbols[signature])[:, None], unspoken] = ANY_VALUE
+            masks[self.items_of(outline.symbols[signature])[:, None], unspoken] = ANY_VALUE
         before = None
         while before is None or (before != masks).any():
             before = masks.copy()

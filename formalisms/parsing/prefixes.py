@@ -21,6 +21,7 @@ from formalisms.parsing.spans import Chart, Job, Rules, lexical_range
 from formalisms.weighted import graph
 from formalisms.weighted.matrices import log_solve
 
+TOO_CERTAIN = "a left recursion is too close to certain for prefix probabilities to be computed"
 _FLOW = record(source="u4", target="u4")
 """Adds to the target's demand. One from a symbol to itself scales it instead."""
 _LOWER, _UPPER, _ONWARD = range(3)
@@ -74,7 +75,7 @@ def _factors(sources: Ints, targets: Ints, logs: Floats) -> list[tuple[Ints, Int
 
     members, (columns, rows) = np.unique(np.stack([sources, targets]), return_inverse=True)
     flow = csc_array((np.exp(logs), (rows, columns)), shape=(len(members), len(members)))
-    refusal = WrigError("a left recursion is too close to certain for prefix probabilities to be computed")
+    refusal = WrigError(TOO_CERTAIN)
     try:
         # An M-matrix needs no pivoting, and without it the factors keep their signs.
         system, options = csc_array(eye_array(len(members)) - flow), {"SymmetricMode": True, "Equil": False}

@@ -3,89 +3,228 @@
 A node's next derivation needs only the next derivations of the parts of its last one, so cycles do no harm.
 """
 
-from heapq import heappop, heappush
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Records, records, starts_of
+from formalisms.core.arrays import Floats, Int, Ints, Records, record, starts_of
+from formalisms.core.compiler import helper, kernel
+from formalisms.core.errors import WrigError
 from formalisms.parsing.forest import EDGE, NONE, Forest
 
-_Candidate = tuple[Any, ...]
-"""Minus a log weight, a rule, two children, and the rank of each child's derivation."""
+MAX_CANDIDATES = 1 << 27
+_CANDIDATE = record(cost="f8", rule="i4", left="i4", right="i4", i="i4", j="i4", number="i4")
+"""Minus a log weight, an edge, and the rank of each child's derivation. Once found, it has a number in `back`."""
+_LIST = record(first="i4", size="i4", room="i4")
+_TOP, _NUMBERS, _SPARE = 0, 1, 0
+"""Two places in `tops`, and the place in the pool for a candidate that is on its way into a heap."""
 
 
-class _Node:
-    def __init__(self, best: _Candidate, others: list[_Candidate]) -> None:
-        """The others are sorted, and so are a heap."""
-        self.found, self.waiting, self.is_spent = [best], others, False
+class _Search(NamedTuple):
+    k: int
+    edges: Records
+    log_weight: Floats
+    values: Floats
+    """Of each node's best derivation, and then 0 for an absent child."""
+    latest: Ints
+    earlier: Ints
+    """Each node's edges, as a linked list."""
+    found: Records
+    waiting: Records
+    """For each node, a list in the pool and a heap there. The heap of a node that has no more has a size of -1."""
+    pool: Records
+    back: Records
+    stack: Ints
+    tops: Ints
 
 
-class Ranking:
-    def __init__(self, forest: Forest, k: int) -> None:
-        self.forest, self.k = forest, k
-        edges = np.concatenate([forest.base.edges, forest.edges]) if forest.base else forest.edges
-        self.costs = np.append(-forest.best[0], 0.0)
-        costs = self.costs[edges["left"]] + self.costs[edges["right"]] - forest.log_weight[edges["rule"]]
-        order = np.lexsort((costs, edges["head"]))
-        self.edges, self.edge_costs = edges[order], costs[order]
-        self.starts = starts_of(np.bincount(edges["head"], minlength=forest.size))
-        self.nodes: dict[int, _Node] = {}
-        self.numbers: dict[tuple[int, int], int] = {}
-        self.named: list[tuple[int, int]] = []
+def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, Ints]:
+    """Return one edge for each node, with a new node for each derivation that is not a best one.
 
-    def best(self, root: int) -> list[tuple[float, int]]:
-        """Return up to k log weights, best first, each with a node that has only that derivation in `back`."""
-        node, k = self._node(root), self.k
-        while len(node.found) < k and not node.is_spent:
-            self._advance(root)
-        return [(-found[0], self._number(root, rank)) for rank, found in enumerate(node.found[:k])]
+    Also return the nodes and log weights of each root's k best derivations, best first, and how many each has.
+    """
+    edges = np.concatenate([forest.base.edges, forest.edges]) if forest.base else forest.edges
+    values, best = forest.best
+    room = 1 << 18
+    while True:
+        search = _Search(
+            min(k, MAX_CANDIDATES),
+            edges,
+            forest.log_weight,
+            np.append(values, 0.0),
+            np.full(forest.size, NONE),
+            np.empty(len(edges), np.int64),
+            np.zeros(forest.size, _LIST),
+            np.zeros(forest.size, _LIST),
+            np.empty(room, _CANDIDATE),
+            np.empty(forest.size + room, EDGE),
+            np.empty(room, np.int64),
+            np.array([_SPARE + 1, forest.size]),
+        )
+        search.back.view("V16")[: forest.size] = best.view("V16")
+        if _rank(search, roots.astype(np.int64)):
+            break
+        if room >= MAX_CANDIDATES:
+            raise WrigError(
+                f"ranking {k:,} parses needs more than the limit of {MAX_CANDIDATES:,} candidates"
+            )
+        room *= 8
+    sizes = np.minimum(search.found["size"][roots], search.k).astype(np.int64)
+    starts = starts_of(sizes)
+    places = np.repeat(search.found["first"][roots] - starts[:-1], sizes) + np.arange(starts[-1])
+    return search.back, search.pool["number"][places].astype(np.int64), -search.pool["cost"][places], sizes
 
-    def back(self) -> Records:
-        """Return the one edge of each node that `best` has returned, and of all below them."""
-        edges = []
-        for number, rank in self.named:
-            _, rule, left, right, left_rank, right_rank = self.nodes[number].found[rank]
-            edges.append((number, rule, self._number(left, left_rank), self._number(right, right_rank)))
-        return np.concatenate([self.forest.best[1], records(edges, EDGE)])
 
-    def _number(self, node: int, rank: int) -> int:
-        if rank and (node, rank) not in self.numbers:
-            self.numbers[node, rank] = self.forest.size + len(self.named)
-            self.named.append((node, rank))
-        return self.numbers[node, rank] if rank else node
-
-    def _node(self, number: int) -> _Node:
-        if number not in self.nodes:
-            first, top = self.starts.item(number), self.forest.best[1].item(number)
-            span = slice(first, min(first + self.k, self.starts.item(number + 1)))
-            edges = zip(self.edge_costs[span].tolist(), self.edges[span].tolist(), strict=True)
-            others = [(cost, *edge[1:], 0, 0) for cost, edge in edges if edge != top]
-            self.nodes[number] = _Node((self.costs.item(number), *top[1:], 0, 0), others)
-        return self.nodes[number]
-
-    def _advance(self, root: int) -> None:
-        pending = [root]
-        while pending:
-            node = self.nodes[pending[-1]]
-            cost, rule, left, right, i, j = node.found[-1]
+@kernel
+def _rank(search: _Search, roots: Ints) -> bool:
+    """Return whether the pool had room."""
+    for k in range(len(search.edges)):
+        head = search.edges[k]["head"]
+        search.earlier[k], search.latest[head] = search.latest[head], k
+    for root in roots:
+        search.stack[0], top = root, 0
+        if not _open(search, root):
+            return False
+        while top or (search.found[root]["size"] < search.k and search.waiting[root]["size"] >= 0):
+            node = search.stack[top]
+            last = search.pool[search.found[node]["first"] + search.found[node]["size"] - 1]
             # The left rank moves only while the right is at its first, so that each pair is met once.
-            first = self._node(left) if left != NONE and not j else None
-            second = self._node(right) if right != NONE else None
-            if first and len(first.found) == i + 1 and not first.is_spent:
-                pending.append(left)
-                continue
-            if second and len(second.found) == j + 1 and not second.is_spent:
-                pending.append(right)
-                continue
-            if first and i + 1 < len(first.found):
-                more = max(0.0, first.found[i + 1][0] - first.found[i][0])
-                heappush(node.waiting, (cost + more, rule, left, right, i + 1, j))
-            if second and j + 1 < len(second.found):
-                more = max(0.0, second.found[j + 1][0] - second.found[j][0])
-                heappush(node.waiting, (cost + more, rule, left, right, i, j + 1))
-            if node.waiting:
-                node.found.append(heappop(node.waiting))
+            left, right = np.int64(NONE if last["j"] else last["left"]), np.int64(last["right"])
+            if not (_open(search, left) and _open(search, right)):
+                return False
+            if _is_behind(search, left, last["i"]):
+                search.stack[top + 1], top = left, top + 1
+            elif _is_behind(search, right, last["j"]):
+                search.stack[top + 1], top = right, top + 1
+            elif _advance(search, node, last, left, right):
+                top = max(0, top - 1)
             else:
-                node.is_spent = True
-            pending.pop()
+                return False
+    return True
+
+
+@helper
+def _is_behind(search: _Search, node: Int, rank: Int) -> bool:
+    return bool(node != NONE and search.found[node]["size"] == rank + 1 and search.waiting[node]["size"] >= 0)
+
+
+@helper
+def _open(search: _Search, node: Int) -> bool:
+    """Give a node, if it is new, its best derivation, and its other edges among the k best as candidates."""
+    if node == NONE or search.found[node]["size"]:
+        return True
+    found, waiting, pool, count, at = (
+        search.found[node],
+        search.waiting[node],
+        search.pool,
+        0,
+        search.latest[node],
+    )
+    while at != NONE:
+        count, at = count + 1, search.earlier[at]
+    kept, first = min(count, search.k), search.tops[_TOP]
+    if first + 4 + kept + count > len(pool):
+        return False
+    found["first"], found["size"], found["room"] = first, 1, 2
+    waiting["first"], waiting["room"] = first + 2, kept + 2
+    search.tops[_TOP] += 4 + kept
+    at, best = search.latest[node], search.back[node]
+    _set(pool[first], -search.values[node], best, 0, 0)
+    pool[first]["number"] = node
+    for size in range(count):
+        edge = search.edges[at]
+        cost = -search.values[edge["left"]] - search.values[edge["right"]] - search.log_weight[edge["rule"]]
+        _set(pool[_SPARE], cost, edge, 0, 0)
+        pool[_SPARE]["rule"] = at  # Of equal edges, the first ones are kept.
+        _rise(pool, search.tops[_TOP], size)
+        at = search.earlier[at]
+    for taken in range(kept):
+        place = waiting["first"] + waiting["size"]
+        _pop(pool, search.tops[_TOP], count - taken, place)
+        own = pool[place]
+        own["rule"] = search.edges[own["rule"]]["rule"]
+        waiting["size"] += (
+            own["rule"] != best["rule"] or own["left"] != best["left"] or own["right"] != best["right"]
+        )
+    return True
+
+
+@helper
+def _advance(search: _Search, node: Int, last: Records, left: Int, right: Int) -> bool:
+    """Find a node's next derivation, given those of its last one's children."""
+    found, waiting, pool = search.found[node], search.waiting[node], search.pool
+    if not (_has_room(search, found, 1) and _has_room(search, waiting, 2)):
+        return False
+    for side in range(2):
+        child, rank = (right, last["j"]) if side else (left, last["i"])
+        if child != NONE and rank + 1 < search.found[child]["size"]:
+            at = search.found[child]["first"] + rank
+            more = max(0.0, pool[at + 1]["cost"] - pool[at]["cost"])
+            _set(pool[_SPARE], last["cost"] + more, last, last["i"] + 1 - side, last["j"] + side)
+            _rise(pool, np.int64(waiting["first"]), np.int64(waiting["size"]))
+            waiting["size"] += 1
+    if waiting["size"]:
+        _pop(pool, np.int64(waiting["first"]), np.int64(waiting["size"]), found["first"] + found["size"])
+        own, edge = pool[found["first"] + found["size"]], search.back[search.tops[_NUMBERS]]
+        own["number"], edge["head"], edge["rule"] = search.tops[_NUMBERS], node, own["rule"]
+        edge["left"] = (
+            pool[search.found[own["left"]]["first"] + own["i"]]["number"] if own["i"] else own["left"]
+        )
+        edge["right"] = (
+            pool[search.found[own["right"]]["first"] + own["j"]]["number"] if own["j"] else own["right"]
+        )
+        search.tops[_NUMBERS] += 1
+        found["size"] += 1
+    waiting["size"] -= 1
+    return True
+
+
+@helper
+def _has_room(search: _Search, own: Records, more: int) -> bool:
+    """Move a list to a larger place if it needs one."""
+    if own["size"] + more > own["room"]:
+        first, own["room"] = search.tops[_TOP], 3 * own["room"]
+        if first + own["room"] > len(search.pool):
+            return False
+        for k in range(own["size"]):
+            search.pool[first + k] = search.pool[own["first"] + k]
+        own["first"], search.tops[_TOP] = first, first + own["room"]
+    return True
+
+
+@helper
+def _set(candidate: Records, cost: float, edge: Records, i: Int, j: Int) -> None:
+    candidate["cost"], candidate["i"], candidate["j"] = cost, i, j
+    candidate["rule"], candidate["left"], candidate["right"] = edge["rule"], edge["left"], edge["right"]
+
+
+@helper
+def _precedes(a: Records, b: Records) -> bool:
+    if a["cost"] != b["cost"]:
+        return bool(a["cost"] < b["cost"])
+    first, second = (
+        (a["rule"], a["left"], a["right"], a["i"], a["j"]),
+        (b["rule"], b["left"], b["right"], b["i"], b["j"]),
+    )
+    return first < second
+
+
+@helper
+def _rise(pool: Records, first: Int, at: Int) -> None:
+    """Put the spare candidate into a heap, from a free place up."""
+    while at and _precedes(pool[_SPARE], pool[first + ((at - 1) >> 1)]):
+        pool[first + at] = pool[first + ((at - 1) >> 1)]
+        at = (at - 1) >> 1
+    pool[first + at] = pool[_SPARE]
+
+
+@helper
+def _pop(pool: Records, first: Int, size: Int, target: Int) -> None:
+    pool[target], pool[_SPARE] = pool[first], pool[first + size - 1]
+    at, child = 0, 1
+    while child < size - 1:
+        if child + 1 < size - 1 and not _precedes(pool[first + child], pool[first + child + 1]):
+            child += 1
+        pool[first + at] = pool[first + child]
+        at, child = child, 2 * child + 1
+    _rise(pool, first, at)

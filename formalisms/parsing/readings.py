@@ -1,8 +1,6 @@
 """Reading chosen derivations back in the user's own rules."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +9,7 @@ from attrs import frozen
 from formalisms.core.arrays import Floats, Ints, Records
 from formalisms.core.compiler import kernel
 from formalisms.core.errors import WrigError
-from formalisms.core.trees import Step, Tree, bracket_leaf, bracket_safe
+from formalisms.core.trees import Step, Tree
 from formalisms.parsing.forest import NONE
 
 UNSEEN, HOLE, CHAIN = -1, -2, -3
@@ -33,6 +31,8 @@ class Legend:
     token: Callable[[int], str]
     layouts: Sequence[Sequence[int | str]] | None = None
     """For each source, its tokens and the places of its children, unless the forest has them in order."""
+    looks: Callable[[Ints, bool], Ints] = lambda sources, _: sources
+    """Numbers some sources. Those with one number have the same token and name or, in detail, the same step."""
 
     def written_counts(self, counts: Floats, size: int) -> Floats:
         """Turn counts of a forest's rules into counts of the grammar's."""
@@ -80,27 +80,6 @@ class Readings:
             children = above.pop()
         root: Tree[_Label] = children[0]
         return root
-
-    @cached_property
-    def brackets(self) -> list[str]:
-        """What `str` gives for each tree, without making the trees."""
-        if self.legend.layouts:
-            return [str(self.tree(k, self.legend.name)) for k in range(len(self.starts) - 1)]
-        distinct, inverse = np.unique(self.events, return_inverse=True)
-        pieces = np.array([*map(self._piece, distinct.tolist()), " )"], dtype=object)
-        bare = np.array(
-            [event >= 0 and not self.legend.token(event) for event in distinct.tolist()], np.bool_
-        )
-        inverse[1:][bare[inverse[:-1]] & (self.events[1:] < 0)] = -1
-        parts = pieces[inverse].tolist()
-        return ["".join(parts[start:end])[1:] for start, end in pairwise(self.starts.tolist())]
-
-    def _piece(self, event: int) -> str:
-        name = self.legend.name(max(event, ~event))
-        if event < 0:
-            return "" if name is None else ")"
-        token = self.legend.token(event)
-        return ("" if name is None else f" ({bracket_safe(name)}") + (token and bracket_leaf(token))
 
 
 @kernel

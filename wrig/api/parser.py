@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import TypeVar, Unpack
 
 import numpy as np
@@ -14,19 +14,19 @@ from numpy.typing import ArrayLike
 from formalisms.core.arrays import Bools, Floats
 from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
-from formalisms.core.trees import Derivation, Tree, bracket_leaf, line_safe
+from formalisms.core.trees import Derivation, Tree, line_safe
 from formalisms.parsing.choice import engine_for, prefix_engine
-from formalisms.parsing.context_free import ContextFree
 from formalisms.parsing.discontinuous import Discontinuous
 from formalisms.parsing.engine import Constituent, Engine
 from formalisms.parsing.forest import ENDLESS
-from formalisms.parsing.readings import Readings
-from formalisms.rig.inspection import Detail
+from formalisms.parsing.indexed import Indexed
+from formalisms.rig.inspection import Detail, inspect
 from grammar_lang.source import normal
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.corpus.batching import Tally, Task, answered, spelled_trees, tasks
+from wrig.corpus.parses import ParseBlock, Readers, readers_of
 from wrig.corpus.penn import Treebank
 from wrig.corpus.sentences import Sentence, Sentences, read_sentences
 
@@ -39,25 +39,26 @@ class Parse:
     """One derivation of a sentence. Its trees are made when they are asked for; `str` gives Penn brackets."""
 
     log_probability: float
-    _grammar: Grammar
-    _readings: Readings
+    _block: ParseBlock
     _number: int
 
     @property
     def derivation(self) -> Derivation:
-        return Derivation(self._readings.tree(self._number, self._readings.legend.step), self.log_probability)
+        readings = self._block.readings
+        return Derivation(readings.tree(self._number, readings.legend.step), self.log_probability)
 
     @property
     def tree(self) -> Tree[str] | str:
         """The tree that `generate` would show: under a tree grammar, the derived one."""
-        if self._grammar.tree_grammar:
-            return self._grammar.tree_grammar.tree_of(self.derivation.steps)
-        return self._readings.tree(self._number, self._readings.legend.name)
+        return self._block.tree(self._number)
+
+    @property
+    def derivation_text(self) -> str:
+        """What `str(derivation)` gives, much sooner."""
+        return self._block.derivations[self._number]
 
     def __str__(self) -> str:
-        if self._grammar.tree_grammar:
-            return bracket_leaf(tree)[1:] if isinstance(tree := self.tree, str) else str(tree)
-        return self._readings.brackets[self._number]
+        return self._block.trees[self._number]
 
     def __repr__(self) -> str:
         return f"<Parse {self} {self.log_probability:.4f}>"
@@ -112,18 +113,25 @@ class Parser:
     def _make_engine(self, detail: Detail | None, splits: bool) -> Engine:
         """Without a detail, make the engine of prefixes, which need words that the sentence does not have."""
         grammar, spell = self.grammar, _words if splits else _whole
-        if detail is not Detail.WORDS and not grammar.weighed.backbone.is_indexed:
+        if detail and detail is not Detail.WORDS and self._grounds_as_words(detail):
             return self._engine(Detail.WORDS, splits)
         with grammar.explained(), paused_collector():
+            if detail is None:
+                own = self._engine(Detail.WORDS, splits)
+                return prefix_engine(own, spell) if isinstance(own, Indexed) else own
             if grammar.reading:
                 return Discontinuous(grammar.reading, grammar.weighed, spell, self.trees)
-            if detail is not None:
-                return engine_for(grammar.weighed, detail, spell)
-            own = self._engine(Detail.WORDS, splits)
-            return own if isinstance(own, ContextFree) else prefix_engine(grammar.weighed, spell)
+            return engine_for(grammar.weighed, detail, spell)
+
+    def _grounds_as_words(self, detail: Detail) -> bool:
+        backbone = self.grammar.weighed.backbone
+        if not backbone.is_indexed:
+            return True
+        own, words = (inspect(backbone.grammar, backbone.sorts, each) for each in (detail, Detail.WORDS))
+        return own.grounded == words.grounded
 
     def _has_spaced_tokens(self, detail: Detail | None) -> bool:
-        tokens = list(self._engine(detail, False).vocabulary)
+        tokens = list(self._engine(detail or Detail.WORDS, False).vocabulary)
         return _words(" ".join(tokens)) != tokens
 
     def _engine_of(self, detail: Detail | None) -> Callable[[bool], Engine]:
@@ -133,6 +141,11 @@ class Parser:
     def vocabulary(self) -> list[str]:
         """The tokens that the grammar's rules and voices can give."""
         return list(self._engine(Detail.WORDS, False).vocabulary)
+
+    @cached_property
+    def _readers(self) -> Readers | None:
+        reading = self.grammar.reading
+        return readers_of(reading, self.grammar.weighed.backbone) if reading else None
 
     def _answers(
         self,
@@ -213,7 +226,7 @@ class Parser:
             found = []
             for readings in task.engine.best(task.batch, k):
                 logs = (np.minimum(readings.log_probabilities, 0.0) + 0.0).tolist()
-                parses = [Parse(value, self.grammar, readings, number) for number, value in enumerate(logs)]
+                parses = list(map(Parse, logs, repeat(ParseBlock(readings, self._readers)), range(len(logs))))
                 found += [parses[start:end] for start, end in pairwise(readings.sentence_starts.tolist())]
             return found, np.array([not own for own in found])
 

@@ -30,7 +30,7 @@ def command(
         return (str(n if isinstance(n, float) else Decimal(n)) for n in parser.count(sentences))
 
     def shown(parse: "wrig.Parse") -> str:
-        text = str(parse.derivation if format == "derivation" else parse)
+        text = parse.derivation_text if format == "derivation" else str(parse)
         return f"{parse.log_probability!r}\t{text}" if scores else text
 
     if best is None:

@@ -11,17 +11,19 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from formalisms.cftg.tuples import CLOSE, LEAF, OPEN
-from formalisms.core.arrays import Bools, Ints
+from formalisms.core.arrays import Bools, Ints, starts_of
 from formalisms.core.errors import WrigError
-from formalisms.core.trees import Tree, bracket_safe, line_safe
+from formalisms.core.flat_trees import FlatTrees
+from formalisms.core.numbering import Numbering
+from formalisms.core.trees import bracket_safe, line_safe
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
-from wrig.corpus.penn import Treebank, read_derived_trees
+from wrig.corpus.penn import Treebank, read_tree_blocks
 from wrig.corpus.reading import name_of
-from wrig.corpus.sentences import SentenceBlock, blocks_of
+from wrig.corpus.sentences import SentenceBlock, groups_of, renumbered
 
 _Result = TypeVar("_Result")
-_FIRST_WORK, _MOST_WORK = 1 << 12, 1 << 20
+_FIRST_WORK = 1 << 12
 """The sum of the squares of a batch's lengths. Batches start small, so that a short job uses all cores."""
 
 
@@ -73,28 +75,33 @@ class Task(NamedTuple):
 def spelled_trees(trees: Treebank, encoding: str | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
     if isinstance(trees, str | PathLike):
-        return blocks_of(
-            map(_spelled, read_derived_trees(trees, encoding)), f"{name_of(trees)}, tree ", is_escaped=True
-        )
-    return blocks_of(map(_spelled, trees), "tree ")
+        blocks, origin, is_escaped = read_tree_blocks(trees, encoding), f"{name_of(trees)}, tree ", True
+    else:
+        blocks, origin, is_escaped = map(FlatTrees.of, groups_of(trees)), "tree ", False
+    # Text k is token 2k + 1 as a label, and 2k + 2 as a leaf.
+    number, tokens, first = Numbering([""]), [CLOSE], 1
+    for block in blocks:
+        ids, offsets = _spelled(block, renumbered(number, block.ids, block.vocabulary))
+        tokens += [kind + text for text in number.texts[len(tokens) // 2 :] for kind in (OPEN, LEAF)]
+        yield SentenceBlock(origin, first, ids, offsets, tokens, False, is_escaped)
+        first += len(offsets) - 1
 
 
-def _spelled(tree: Tree[str] | str) -> list[str]:
-    tokens, pending = [], list[Tree[str] | str | None]([tree])
-    while pending:
-        if isinstance(item := pending.pop(), Tree):
-            tokens.append(OPEN + item.label)
-            pending += [None, *reversed(item.children or ("",))]
-        else:
-            tokens.append(CLOSE if item is None else LEAF + item)
-    return tokens
+def _spelled(trees: FlatTrees, texts: Ints) -> tuple[Ints, Ints]:
+    """A node opens before its first descendant in postorder. One without children has the empty leaf."""
+    inner = np.flatnonzero(trees.children >= 0)[::-1]
+    lowest = trees.child(inner, -1) + 1
+    order, opened = np.argsort(lowest, kind="stable"), np.bincount(lowest, minlength=len(texts))
+    starts = starts_of(opened + 1 + (trees.children == 0))
+    ids = np.full(starts[-1], 2)
+    ids[starts[1:] - 1] = np.where(trees.children < 0, 2 * texts + 2, 0)
+    ids[(starts - starts_of(opened))[lowest[order]] + np.arange(len(order))] = 2 * texts[inner[order]] + 1
+    return ids, starts[trees.starts]
 
 
 def _partners(block: SentenceBlock) -> Ints:
     """Sorted by depth, each opening bracket is followed by the one that closes it."""
-    steps = np.array([(token[0] == OPEN) - (token == CLOSE) for token in block.vocabulary], dtype=np.int64)[
-        block.ids
-    ]
+    steps = block.ids % 2 - (block.ids == 0)
     brackets, partners = np.flatnonzero(steps), np.zeros(len(steps), dtype=np.int64)
     pairs = brackets[np.argsort((np.cumsum(steps) + (steps < 0))[brackets], kind="stable")]
     partners[pairs[::2]] = pairs[1::2] - pairs[::2]
@@ -126,7 +133,7 @@ def tasks(
         costs, cuts = np.cumsum((lengths + 4) * (8 if trees else lengths + 4)), [0]
         while cuts[-1] < len(block):
             cuts.append(int(np.searchsorted(costs, costs[cuts[-1]] + work, "right")))
-            work = min(2 * work, _MOST_WORK)
+            work = min(2 * work, engine.most_work)
         for first, last in pairwise(cuts):
             offsets = block.offsets[first : last + 1]
             span = slice(offsets[0], offsets[-1])

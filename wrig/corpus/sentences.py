@@ -5,14 +5,17 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from os import PathLike
+from typing import TypeVar
 
-from attrs import evolve, field, frozen
+import numpy as np
+from attrs import field, frozen
 
 from formalisms.core.arrays import Ints, starts_of
 from formalisms.core.errors import WrigError
+from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.core.numbering import Numbering
 from grammar_lang.source import ReadError, normal
-from wrig.corpus.penn import read_derived_trees
+from wrig.corpus.penn import read_tree_blocks
 from wrig.corpus.reading import File, name_of, stretches
 from wrig.corpus.sniffing import content_by_suffix
 from wrig.corpus.treebanks import FORM, read_treebank
@@ -22,6 +25,7 @@ Sentence = str | Sequence[str]
 Sentences = File | Iterable[Sentence]
 """A path (`-` for standard input), or the sentences themselves."""
 _BLOCK = 2048
+_Item = TypeVar("_Item")
 
 
 @frozen(eq=False)
@@ -60,28 +64,33 @@ def read_sentences(
     A file is text unless its suffix or `content` says otherwise, since its first line might be any sentence.
     """
     if not isinstance(source, str | PathLike):
-        return blocks_of(source, "sentence ")
+        return _numbered(_given(source), "sentence ")
     name = name_of(source)
     if " " in name and not any(map(name.__contains__, "./\\")) and not os.path.exists(name):
         raise ReadError(name, 1, "there is no such file", "in Python, put a lone sentence in a list")
     match content or content_by_suffix(source):
         case "rows":
-            return blocks_of(_rows(source, encoding), f"{name}, row ")
+            return _numbered(_given(_rows(source, encoding)), f"{name}, row ")
         case "brackets":
-            leaves = (
-                [tree] if isinstance(tree, str) else tree.leaves()
-                for tree in read_derived_trees(source, encoding)
-            )
-            return blocks_of(leaves, f"{name}, tree ", is_escaped=True)
+            return _of_treebank(map(_leaves, read_tree_blocks(source, encoding)), f"{name}, tree ")
         case "dependencies":
-            return blocks_of(_forms(source, encoding), f"{name}, sentence ", is_escaped=True)
+            forms = ((*part.column(FORM), part.starts) for part in read_treebank(source, encoding))
+            return _of_treebank(forms, f"{name}, sentence ")
     return _numbered(_lines(source, encoding), f"{name}:")
 
 
-def blocks_of(
-    sentences: Iterable[Sentence], origin: str, is_escaped: bool = False
-) -> Iterator[SentenceBlock]:
-    return (evolve(block, is_escaped=is_escaped) for block in _numbered(_given(sentences), origin))
+def groups_of(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    remaining = iter(items)
+    while group := list(islice(remaining, _BLOCK)):
+        yield group
+
+
+def renumbered(number: Numbering, ids: Ints, texts: Sequence[str]) -> Ints:
+    """Return what `number` gives for the normal forms of some texts, taking each distinct one only once."""
+    distinct, firsts, places = np.unique(ids, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    distinct[order] = number(_normal_tokens(list(map(texts.__getitem__, distinct[order].tolist()))))
+    return distinct[places]
 
 
 def _numbered(groups: Iterable[Sequence[Sentence]], origin: str) -> Iterator[SentenceBlock]:
@@ -96,11 +105,19 @@ def _numbered(groups: Iterable[Sequence[Sentence]], origin: str) -> Iterator[Sen
         first += len(rows)
 
 
-def _forms(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
-    for part in read_treebank(path, encoding):
-        codes, texts = part.column(FORM)
-        forms = list(map(texts.__getitem__, codes.tolist()))
-        yield from (forms[start:end] for start, end in pairwise(part.starts.tolist()))
+def _of_treebank(parts: Iterable[tuple[Ints, Sequence[str], Ints]], origin: str) -> Iterator[SentenceBlock]:
+    """Each part has some ids, their texts, and where each sentence starts."""
+    number, first = Numbering(), 1
+    for ids, texts, offsets in parts:
+        if len(offsets) > 1:
+            words = renumbered(number, ids.astype(np.int64), texts)
+            yield SentenceBlock(origin, first, words, offsets, number.texts, False, is_escaped=True)
+            first += len(offsets) - 1
+
+
+def _leaves(trees: FlatTrees) -> tuple[Ints, Sequence[str], Ints]:
+    is_leaf = trees.children == LEAF
+    return trees.ids[is_leaf], trees.vocabulary, starts_of(is_leaf)[trees.starts]
 
 
 def _rows(path: File, encoding: str | None) -> Iterator[Sequence[str]]:
@@ -124,8 +141,7 @@ def _lines(path: File, encoding: str | None) -> Iterator[Sequence[Sentence]]:
 
 
 def _given(sentences: Iterable[Sentence]) -> Iterator[Sequence[Sentence]]:
-    remaining = iter(sentences)
-    while block := list(islice(remaining, _BLOCK)):
+    for block in groups_of(sentences):
         yield [normal(each) if isinstance(each, str) else _normal_tokens(each) for each in block]
 
 
