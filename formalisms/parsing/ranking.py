@@ -43,7 +43,7 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
 
     Also return the nodes and log weights of each root's k best derivations, best first, and how many each has.
     """
-    edges = np.concatenate([forest.base.edges, forest.edges]) if forest.base else forest.edges
+    edges = _joined(forest.base.edges, forest.edges) if forest.base else forest.edges
     values, best = forest.best
     room = 1 << 18
     while True:
@@ -61,7 +61,7 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
             np.empty(room, np.int64),
             np.array([_SPARE + 1, forest.size]),
         )
-        search.back.view("V16")[: forest.size] = best.view("V16")
+        search.back[: forest.size].view(np.int32)[:] = best.view(np.int32)
         if _rank(search, roots.astype(np.int64)):
             break
         if room >= MAX_CANDIDATES:
@@ -73,6 +73,11 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
     starts = starts_of(sizes)
     places = np.repeat(search.found["first"][roots] - starts[:-1], sizes) + np.arange(starts[-1])
     return search.back, search.pool["number"][places].astype(np.int64), -search.pool["cost"][places], sizes
+
+
+def _joined(first: Records, second: Records) -> Records:
+    """Numpy copies records field by field, and integers many times faster."""
+    return np.concatenate([first.view(np.int32), second.view(np.int32)]).view(EDGE)
 
 
 @kernel

@@ -1,12 +1,13 @@
 """Reading chosen derivations back in the user's own rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ints, Records
+from formalisms.core.arrays import Floats, Ints, Records, starts_of
 from formalisms.core.compiler import kernel
 from formalisms.core.errors import WrigError
 from formalisms.core.trees import Step, Tree
@@ -63,6 +64,19 @@ class Readings:
             if room - ends[done] > 2 * MAX_NODES:
                 raise WrigError(f"a parse has more than the limit of {MAX_NODES:,} nodes")
             room *= 4
+
+    @staticmethod
+    def merged(parts: Iterable["Readings"]) -> Iterator["Readings"]:
+        """Join the neighbours that have one legend."""
+        for legend, group in groupby(parts, lambda part: part.legend):
+            own = list(group)
+            yield Readings(
+                legend,
+                np.concatenate([part.events for part in own]),
+                starts_of(np.concatenate([np.diff(part.starts) for part in own])),
+                np.concatenate([part.log_probabilities for part in own]),
+                starts_of(np.concatenate([np.diff(part.sentence_starts) for part in own])),
+            )
 
     def tree(self, number: int, label: Callable[[int], _Label | None]) -> Tree[_Label]:
         legend, above, children = self.legend, list[list[Any]](), list[Any]()

@@ -149,7 +149,11 @@ def test_a_frozen_language_agrees_with_its_reduction(decay):
     assert np.concatenate(list(parser.surprisals(sentences))) == approx(
         np.concatenate(list(reduced.surprisals(sentences))), abs=1e-9
     )
-    assert parser.next_tokens(sentences[0]).probabilities.sum(axis=1) == approx(1)
+    for sentence in sentences[:3]:
+        found, expected = parser.next_tokens(sentence), reduced.next_tokens(sentence)
+        columns = [*map(found.vocabulary.index, expected.vocabulary), -1]
+        assert found.probabilities[:, columns] == approx(expected.probabilities, rel=1e-9)
+        assert found.probabilities.sum(axis=1) == approx(1)
     assert set(parser.count(sentences[:200])) == {math.inf}
     assert parser.posteriors(sentences[0])["S", 0, len(sentences[0])] == approx(1)
 

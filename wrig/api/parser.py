@@ -20,6 +20,7 @@ from formalisms.parsing.discontinuous import Discontinuous
 from formalisms.parsing.engine import Constituent, Engine
 from formalisms.parsing.forest import ENDLESS
 from formalisms.parsing.indexed import Indexed
+from formalisms.parsing.readings import Readings
 from formalisms.rig.inspection import Detail, inspect
 from grammar_lang.source import normal
 from wrig.api.collector import paused_collector
@@ -224,7 +225,7 @@ class Parser:
 
         def ask(task: Task) -> tuple[list[list[Parse]], Bools]:
             found = []
-            for readings in task.engine.best(task.batch, k):
+            for readings in Readings.merged(task.engine.best(task.batch, k)):
                 logs = (np.minimum(readings.log_probabilities, 0.0) + 0.0).tolist()
                 parses = list(map(Parse, logs, repeat(ParseBlock(readings, self._readers)), range(len(logs))))
                 found += [parses[start:end] for start, end in pairwise(readings.sentence_starts.tolist())]

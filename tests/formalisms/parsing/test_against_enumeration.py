@@ -56,7 +56,11 @@ def assert_explains(parser, sentence, derivations, has_spans=True):
         assert best is None
         return
     assert dict(derivations)[best.derivation.steps] == approx(max(p for _, p in derivations))
-    assert str(best) == str(best.tree) or isinstance(best.tree, str)
+    for parse in parses[:4]:
+        assert str(parse) == str(parse.tree) or isinstance(parse.tree, str)
+        assert parse.derivation_text == str(parse.derivation)
+        if model := parser.grammar.tree_grammar:
+            assert parse.tree == model.tree_of(parse.derivation.steps)
     shares = [p / total for _, p in derivations]
     assert parser.entropy([sentence])[0] == approx(-sum(p * math.log(p) for p in shares), abs=1e-9)
     uses, spans = np.zeros(len(parser.grammar.weighted.rules)), Counter()
@@ -103,13 +107,13 @@ def without_unused_draws(grammar):
     return evolve(grammar, rules=[evolve(rule, draws=used(rule)) for rule in grammar.rules])
 
 
-@pytest.mark.parametrize("small", [choice.SMALL_GROUNDING, None], ids=["ground", "outline"])
+@pytest.mark.parametrize("kind", ["ground", "outline"])
 @FEWER
 @given(grammar=finite_wrigs().map(without_unused_draws))
-def test_indexed_grammars(small, grammar):
+def test_indexed_grammars(kind, grammar):
     with pytest.MonkeyPatch.context() as patch:
-        if small is None:
-            patch.setattr(choice, "SMALL_GROUNDING", -(10**9))
+        if kind == "outline":
+            patch.setattr(choice, "_fully_ground", lambda *_: None)
         parser = parser_of(grammar)
         groups, language = by_sentence(oracles.derivations(grammar), Tree.leaves)
         for sentence in [*list(groups)[:3], ("a",), ("p", "q")]:
@@ -165,7 +169,7 @@ def test_grammars_with_empty_rules_and_cycles(kind, grammar):
     assume(expected is not None)
     with pytest.MonkeyPatch.context() as patch:
         if kind == "outline":
-            patch.setattr(choice, "SMALL_GROUNDING", -(10**9))
+            patch.setattr(choice, "_fully_ground", lambda *_: None)
         parser = parser_of(
             wrig.convert(grammar, "mcfg") if kind == "mcfg" and parser_of(grammar) else grammar
         )
