@@ -1,110 +1,49 @@
-"""The chart of a tuple grammar, which stores only the items that can be built, and every edge.
+"""The chart of a tuple grammar, which stores only the items that can be built.
 
 Items are finished in order of how many words they cover. Each is then filed under the boundaries that rules
 make it share with a sibling, so that looking for siblings costs no more than the edges that it finds.
+A large chart is far from the processor, so pairs of siblings queue up, and what they need is fetched ahead.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Ids, Int, Ints, Records, record, records
+from formalisms.core.arrays import Ids, Int, Ints, Records, record
 from formalisms.core.compiler import helper, kernel
+from formalisms.core.instructions import prefetch
 from formalisms.parsing import heap
-from formalisms.parsing.batches import Batch
+from formalisms.parsing.batches import MAX_EDGES, Batch
 from formalisms.parsing.forest import EDGE, NONE
-from formalisms.parsing.normal_form import AS_IT_IS, NormalForm, grouped
-from formalisms.parsing.tuple_form import Shape
+from formalisms.parsing.normal_form import AS_IT_IS
+from formalisms.parsing.scaled import SCALED, aligned, normalise
+from formalisms.parsing.spans import BEST, RECORD, ROOM, SUM
+from formalisms.parsing.tuple_rules import Rules
 
 ANY_WORD = -2
 GROWING = "items", "edges", "files"
 _ITEMS, _EDGES, _FILES = range(3)
-ROOM = -1
+_PAIRS, _SIZE, _PAUSE = range(3, 6)
+PAUSED = -2
+_FIRST_PAUSE = 1 << 23
 _MIXER = 0x2545F4914F6CDD1D
-_PART = record(child="i4", column="i4", opens="i4")
-_PROBE = record(index="i4", key="i4", side="i4", shape="i4", first="i4", last="i4")
-"""A way for an item to find siblings: where, by which of its columns, and for which rules."""
-_INDEX = record(number="i4", key="i4")
-_FILE = record(index="i4", item="i4", next="i4")
-
-
-class Rules(NamedTuple):
-    size: int
-    unfed: int
-    start: int
-    statics: int
-    width: int
-    """Of an item: its symbol, and the start and the end of each component."""
-    lexical_start: Ints
-    lexical: Records
-    unit_start: Ints
-    units: Records
-    joins: Records
-    probe_start: Ints
-    probes: Records
-    index_start: Ints
-    indexes: Records
-    keys: Ints
-    """Lists of columns, each ended by 0."""
-    part_start: Ints
-    parts: Records
-
-
-def rules_of(form: NormalForm, shapes: Sequence[Shape], words: int) -> Rules:
-    joins = form.joins[np.lexsort([form.joins[field] for field in ("shape", "right", "left")])]
-    heads = np.unique(joins[["left", "right", "shape"]], return_index=True)
-    keys, places, indexes = list[int](), dict[tuple[int, ...], int](), dict[tuple[int, int], int]()
-
-    def key(columns: tuple[int, ...]) -> int:
-        if columns not in places:
-            places[columns] = len(keys)
-            keys.extend([*columns, 0])
-        return places[columns]
-
-    probes, owners = [], []
-    for (*children, shape), span in zip(
-        heads[0].tolist(), pairwise([*heads[1].tolist(), len(joins)]), strict=True
-    ):
-        sides = [key(columns) for columns in _shared_columns(shapes[shape])]
-        for side in (0, 1):
-            index = indexes.setdefault((children[1 - side], sides[1 - side]), len(indexes))
-            probes.append((index, sides[side], side, shape, *span))
-            owners.append(children[side])
-    parts = [(c, 1 + 2 * k, not at) for shape in shapes for own in shape for at, (c, k) in enumerate(own)]
-    filed = np.array([symbol for symbol, _ in indexes], dtype=np.int64)
-    return Rules(
-        form.size,
-        form.unfed,
-        form.start,
-        form.static.size,
-        1 + 2 * max(map(len, shapes), default=1),
-        *grouped(form.lexical, form.lexical["word"], words),
-        *grouped(form.units, form.units["left"], form.size),
-        joins,
-        *grouped(records(probes, _PROBE), np.array(owners, dtype=np.int64), form.size),
-        *grouped(records([(number, own) for (_, own), number in indexes.items()], _INDEX), filed, form.size),
-        np.array(keys, dtype=np.int64),
-        np.cumsum([0, *(sum(map(len, shape)) for shape in shapes)]),
-        records(parts, _PART),
-    )
-
-
-def _shared_columns(shape: Shape) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Return, for each of two children, its columns that must equal the other's."""
-    columns: tuple[list[int], list[int]] = [], []
-    for (before, j), (after, k) in (pair for parts in shape for pair in pairwise(parts)):
-        if before != after:
-            columns[before].append(2 + 2 * j)
-            columns[after].append(1 + 2 * k)
-    return tuple(columns[0]), tuple(columns[1])
+_INDEX_OF, _NEXT, _FILLED, _FILE_WIDTH = 0, 1, 2, 8
+"""The columns of a file, after which come its items."""
+_PAIR = record(left="i4", right="i4", probe="i4", fits="i4", bits="i8")
+_QUEUE = 64
 
 
 class Chart(NamedTuple):
+    mode: int
+    weights: Records
+    """For each rule. Under `BEST`, the mantissas of weights and values are logs."""
     items: Records
+    values: Records
+    """The first are those of static nodes, and the last is that of an absent child."""
     links: Ids
     edges: Records
+    """All of them under `RECORD`, and each item's best under `BEST`."""
     files: Records
     table: Ids
     """Open addressing over the items. An entry of an earlier sentence counts as free."""
@@ -116,22 +55,41 @@ class Chart(NamedTuple):
     floors: Ints
     """The tops when this sentence began."""
     heap: Ints
+    pairs: Records
+    drafts: Records
+    """The boundaries of what each pair makes. The last row is for words and unit rules."""
 
 
-def empty_chart(rules: Rules, sizes: dict[str, int]) -> Chart:
+def empty_chart(rules: Rules, sizes: dict[str, int], mode: int, weights: Records) -> Chart:
+    """Return a chart that is ready once it is cleared, and its static nodes have their values."""
     items = rules.statics + sizes["items"]
-    return Chart(
-        np.zeros((items + 1, rules.width), np.int32),
+    chart = Chart(
+        mode,
+        weights,
+        np.zeros((items, rules.width), np.int32),
+        np.empty(items + 1, SCALED),
         np.empty(items, np.uint32),
-        np.empty(sizes["edges"], EDGE),
-        np.empty(sizes["files"], _FILE),
-        np.zeros(1 << (2 * sizes["items"] - 1).bit_length(), np.uint32),
-        np.zeros(1 << (sizes["files"] - 1).bit_length(), np.uint32),
-        np.zeros(len(rules.indexes), np.int64),
-        np.array([rules.statics, 0, 1]),
-        np.zeros(3, np.int64),
+        np.empty({RECORD: sizes["edges"], BEST: items, SUM: 0}[mode], EDGE),
+        np.empty((sizes["files"], _FILE_WIDTH), np.int32),
+        np.empty(1 << (2 * sizes["items"] - 1).bit_length(), np.uint32),
+        np.empty(1 << (sizes["files"] - 1).bit_length(), np.uint32),
+        np.empty(len(rules.indexes), np.int64),
+        np.empty(_PAUSE + 1, np.int64),
+        np.empty(3, np.int64),
         np.empty(items, np.int64),
+        np.empty(_QUEUE, _PAIR),
+        np.empty((_QUEUE + 1, rules.width), np.int32),
     )
+    chart.values[NONE] = float(mode == SUM), 0
+    return chart
+
+
+def clear(rules: Rules, chart: Chart) -> None:
+    chart.table[:], chart.drawers[:], chart.filled[:], chart.tops[:] = 0, 0, 0, (rules.statics, 0, 1, 0, 0, 0)
+
+
+def latest_items(chart: Chart) -> Records:
+    return chart.items[chart.floors[_ITEMS] : chart.tops[_ITEMS]]
 
 
 def recorded(chart: Chart) -> tuple[Records, Records]:
@@ -142,16 +100,21 @@ def recorded(chart: Chart) -> tuple[Records, Records]:
 def fill(
     rules: Rules, chart: Chart, batch: Batch, first: int, unfinished: Ids, roots: Ints
 ) -> tuple[int, int]:
-    """Fill an empty chart with some sentences from `first` on. Return the next, and which array is full if one is.
+    """Fill a clear chart with some sentences from `first` on. Return the next, and which array is full if one is.
 
-    `roots` gets, for each position, the start symbol's item up to there.
+    `roots` gets, for each position, the start symbol's item up to there. In a large sentence, it returns `PAUSED`
+    now and then, and goes on if it is called again with that sentence.
     """
     for sentence in range(first, len(batch.starts) - 1):
         at, length = batch.starts[sentence], batch.starts[sentence + 1] - batch.starts[sentence]
-        for k in range(3):
-            chart.floors[k] = chart.tops[k]
-        full = _scan(rules, chart, batch, at, length, unfinished)
-        for size in range(1, length + 1):
+        done, full = chart.tops[_SIZE], ROOM
+        if not done:
+            for k in range(3):
+                chart.floors[k] = chart.tops[k]
+            chart.tops[_PAUSE] = _FIRST_PAUSE
+            full = _scan(rules, chart, batch, at, length, unfinished)
+        chart.tops[_SIZE] = 0
+        for size in range(done + 1, length + 1):
             waiting = 0
             while full == ROOM and not batch.stop[0] and (waiting or unfinished[size]):
                 number = np.int64(unfinished[size])
@@ -167,10 +130,20 @@ def fill(
                 if chart.items[number, 0] == rules.start and chart.items[number, 1] == 0:
                     roots[at + sentence + size] = number
                 full = _finish(rules, chart, number, unfinished)
+            if full == ROOM:
+                full = _join(rules, chart, unfinished)
+            if full == ROOM and chart.tops[_EDGES] - chart.floors[_EDGES] > chart.tops[_PAUSE]:
+                chart.tops[_SIZE], chart.tops[_PAUSE] = (
+                    size,
+                    3 * (chart.tops[_EDGES] - chart.floors[_EDGES]) // 2,
+                )
+                return sentence, PAUSED
         if full != ROOM or batch.stop[0]:
             return sentence, full
-        if 4 * chart.tops[_EDGES] > len(chart.edges) or 4 * (chart.tops[_ITEMS] - rules.statics) > len(
-            chart.links
+        if (
+            4 * (chart.tops[_ITEMS] - rules.statics) > len(chart.links)
+            or 4 * chart.tops[_FILES] > len(chart.files)
+            or (chart.mode == RECORD and 4 * chart.tops[_EDGES] > len(chart.edges))
         ):
             return sentence + 1, ROOM
     return len(batch.starts) - 1, ROOM
@@ -180,12 +153,13 @@ def fill(
 def _shortage(chart: Chart, edges: Int) -> int:
     if chart.tops[_ITEMS] + edges > len(chart.links):
         return _ITEMS
-    return _EDGES if chart.tops[_EDGES] + edges > len(chart.edges) else ROOM
+    room = len(chart.edges) if chart.mode == RECORD else chart.floors[_EDGES] + MAX_EDGES
+    return _EDGES if chart.tops[_EDGES] + edges > room else ROOM
 
 
 @helper
 def _scan(rules: Rules, chart: Chart, batch: Batch, at: int, length: int, unfinished: Ids) -> int:
-    draft = chart.items[-1]
+    draft = chart.drafts[_QUEUE]
     for start in range(length):
         word, partner = batch.words[at + start], batch.partners[at + start]
         if word == NONE:
@@ -204,63 +178,89 @@ def _scan(rules: Rules, chart: Chart, batch: Batch, at: int, length: int, unfini
         if partner:
             draft[3], draft[4] = start + partner, start + partner + 1
         for k in range(low, high):
-            _add(rules, chart, unfinished, rules.lexical[k], NONE, NONE)
+            _add(chart, unfinished, draft, _hashed(draft), rules.lexical[k], np.int64(NONE), np.int64(NONE))
     return ROOM
 
 
 @helper
-def _add(rules: Rules, chart: Chart, unfinished: Ids, step: Records, left: Int, right: Int) -> None:
-    """Record an edge to the item with the step's head and the draft's boundaries, and make that if need be."""
-    draft, bits, size = chart.items[-1], 0, 0
-    draft[0] = step["head"]
-    for column in range(rules.width):
-        bits = (bits + draft[column]) * _MIXER
-    place = (bits >> 32) & (len(chart.table) - 1)
-    while chart.table[place] >= chart.floors[_ITEMS]:
-        number = np.int64(chart.table[place])
-        difference = 0
-        for column in range(rules.width):
-            difference |= chart.items[number, column] ^ draft[column]
-        if not difference:
-            break
-        place = (place + 1) & (len(chart.table) - 1)
-    else:
-        number = chart.tops[_ITEMS]
-        chart.table[place] = number
-        chart.tops[_ITEMS] += 1
-        for column in range(rules.width):
-            chart.items[number, column] = draft[column]
-        for column in range(1, rules.width, 2):
-            size += draft[column + 1] - draft[column]
-        chart.links[number], unfinished[size] = unfinished[size], number
-    edge = chart.edges[chart.tops[_EDGES]]
-    edge["head"], edge["rule"], edge["left"], edge["right"] = number, step["rule"], left, right
-    chart.tops[_EDGES] += 1
+def _hashed(draft: Records) -> Int:
+    bits = np.int64(0)
+    for column in range(1, len(draft)):
+        bits = (bits + draft[np.uint64(column)]) * _MIXER
+    return bits
 
 
 @helper
-def _arrange(rules: Rules, chart: Chart, shape: int, left: Int, right: Int) -> bool:
+def _place(chart: Chart, bits: Int, head: Int) -> np.uint64:
+    """Symbols with the same boundaries are neighbours, as they are often made together."""
+    return np.uint64(((bits >> 32) + 3 * np.int64(head)) & (len(chart.table) - 1))
+
+
+@helper
+def _add(
+    chart: Chart, unfinished: Ids, draft: Records, bits: Int, step: Records, left: Int, right: Int
+) -> None:
+    """Give an edge to the item with the step's head and the draft's boundaries, and make that if need be."""
+    head = np.int64(step["head"])
+    place = _place(chart, bits, head)
+    while chart.table[place] >= chart.floors[_ITEMS]:
+        number = chart.table[place]
+        difference = chart.items[number, 0] ^ head
+        for column in range(1, len(draft)):
+            difference |= chart.items[number, np.uint64(column)] ^ draft[np.uint64(column)]
+        if not difference:
+            break
+        place = np.uint64((np.int64(place) + 1) & (len(chart.table) - 1))
+    else:
+        number, size = np.uint32(chart.tops[_ITEMS]), 0
+        chart.table[place], chart.items[number, 0] = number, head
+        chart.tops[_ITEMS] += 1
+        for column in range(1, len(draft), 2):
+            chart.items[number, column], chart.items[number, column + 1] = draft[column], draft[column + 1]
+            size += draft[column + 1] - draft[column]
+        chart.links[number], unfinished[size] = unfinished[size], number
+        chart.values[number]["mantissa"] = 0.0 if chart.mode == SUM else -math.inf
+        chart.values[number]["exponent"] = 0
+    chart.tops[_EDGES] += 1
+    value, weight = chart.values[number], chart.weights[step["rule"]]
+    first, second = chart.values[left], chart.values[right]
+    if chart.mode == SUM:
+        term = weight["mantissa"] * first["mantissa"] * second["mantissa"]
+        term = aligned(value, term, weight["exponent"] + first["exponent"] + second["exponent"])
+        value["mantissa"] += term
+        return
+    if chart.mode == BEST:
+        term = weight["mantissa"] + first["mantissa"] + second["mantissa"]
+        if term <= value["mantissa"]:
+            return
+        value["mantissa"] = term
+    edge = chart.edges[np.int64(number) if chart.mode == BEST else chart.tops[_EDGES] - 1]
+    edge["head"], edge["rule"], edge["left"], edge["right"] = number, step["rule"], left, right
+
+
+@helper
+def _arrange(rules: Rules, chart: Chart, draft: Records, shape: int, left: Int, right: Int) -> bool:
     """Draft the boundaries that a shape makes of its children's, and return whether they fit it."""
-    draft, end, at = chart.items[-1], 0, 0
+    end, at = 0, 0
     for k in range(rules.part_start[shape], rules.part_start[shape + 1]):
-        part = rules.parts[k]
-        child = chart.items[right if part["child"] else left]
-        start = child[part["column"]]
+        part = rules.parts[np.uint64(k)]
+        child, column = np.uint64(right if part["child"] else left), np.int64(part["column"])
+        start = chart.items[child, np.uint64(column)]
         if start < end or (start > end and not part["opens"]):
             return False
         if part["opens"]:
-            draft[at + 1] = start
+            draft[np.uint64(at + 1)] = start
             at += 2
-        end = child[part["column"] + 1]
-        draft[at] = end
-    for column in range(at + 1, rules.width):
-        draft[column] = 0
+        end = chart.items[child, np.uint64(column + 1)]
+        draft[np.uint64(at)] = end
+    for rest in range(at + 1, rules.width):
+        draft[np.uint64(rest)] = 0
     return True
 
 
 @helper
 def _drawer(rules: Rules, chart: Chart, index: int, key: Int, number: Int) -> int:
-    bits = np.int64(index) * _MIXER
+    bits = (np.int64(index) + 1) * _MIXER  # From 0, a boundary would hash as the index of that number.
     while rules.keys[key]:
         bits = (bits + chart.items[number, rules.keys[key]]) * _MIXER
         key += 1
@@ -268,19 +268,52 @@ def _drawer(rules: Rules, chart: Chart, index: int, key: Int, number: Int) -> in
 
 
 @helper
+def _join(rules: Rules, chart: Chart, unfinished: Ids) -> int:
+    """Empty the queue of pairs. Each pass asks for the memory that the next one reads."""
+    count, chart.tops[_PAIRS] = chart.tops[_PAIRS], 0
+    for k in range(count):
+        pair, draft = chart.pairs[k], chart.drafts[k]
+        probe = rules.probes[pair["probe"]]
+        pair["fits"] = _arrange(rules, chart, draft, probe["shape"], pair["left"], pair["right"])
+        if pair["fits"]:
+            pair["bits"] = _hashed(draft)
+            prefetch(chart.table, _place(chart, pair["bits"], rules.joins[probe["first"]]["head"]))
+    for k in range(count):
+        pair = chart.pairs[k]
+        if pair["fits"]:
+            head = rules.joins[rules.probes[pair["probe"]]["first"]]["head"]
+            number = np.int64(chart.table[_place(chart, pair["bits"], head)])
+            prefetch(chart.items, number * rules.width)
+            prefetch(chart.values, number)
+    for k in range(count):
+        pair = chart.pairs[k]
+        if pair["fits"]:
+            probe, left, right = rules.probes[pair["probe"]], np.int64(pair["left"]), np.int64(pair["right"])
+            full = _shortage(chart, probe["last"] - probe["first"])
+            if full != ROOM:
+                return full
+            for j in range(probe["first"], probe["last"]):
+                _add(chart, unfinished, chart.drafts[k], pair["bits"], rules.joins[np.uint64(j)], left, right)
+    return ROOM
+
+
+@helper
 def _finish(rules: Rules, chart: Chart, number: Int, unfinished: Ids) -> int:
-    symbol = chart.items[number, 0]
-    full = _shortage(chart, rules.unit_start[symbol + 1] - rules.unit_start[symbol])
-    if full != ROOM:
-        return full
-    for k in range(rules.unit_start[symbol], rules.unit_start[symbol + 1]):
+    symbol, draft = chart.items[number, 0], chart.drafts[_QUEUE]
+    if chart.mode == SUM:
+        normalise(chart.values[number])
+    low, high = rules.unit_start[symbol], rules.unit_start[symbol + 1]
+    full = _join(rules, chart, unfinished) if high > low else ROOM
+    if full != ROOM or _shortage(chart, high - low) != ROOM:
+        return full if full != ROOM else _shortage(chart, high - low)
+    for k in range(low, high):
         step, static = rules.units[k], np.int64(rules.units[k]["static"])
         if step["shape"] == AS_IT_IS:
             for column in range(rules.width):
-                chart.items[-1, column] = chart.items[number, column]
-        if step["shape"] == AS_IT_IS or _arrange(rules, chart, step["shape"], number, number):
+                draft[column] = chart.items[number, column]
+        if step["shape"] == AS_IT_IS or _arrange(rules, chart, draft, step["shape"], number, number):
             left, right = (static, number) if step["static_first"] else (number, static)
-            _add(rules, chart, unfinished, step, left, right)
+            _add(chart, unfinished, draft, _hashed(draft), step, left, right)
     for k in range(rules.probe_start[symbol], rules.probe_start[symbol + 1]):
         probe = rules.probes[k]
         if chart.filled[probe["index"]] < chart.floors[_FILES]:
@@ -288,20 +321,35 @@ def _finish(rules: Rules, chart: Chart, number: Int, unfinished: Ids) -> int:
         at = np.int64(chart.drawers[_drawer(rules, chart, probe["index"], probe["key"], number)])
         while at >= chart.floors[_FILES]:
             file = chart.files[at]
-            at, sibling = np.int64(file["next"]), np.int64(file["item"])
-            left, right = (sibling, number) if probe["side"] else (number, sibling)
-            if file["index"] == probe["index"] and _arrange(rules, chart, probe["shape"], left, right):
-                full = _shortage(chart, probe["last"] - probe["first"])
+            at = np.int64(file[_NEXT])
+            for place in range(file[_FILLED] if file[_INDEX_OF] == probe["index"] else _FILLED, _FILLED, -1):
+                sibling, pair = np.int64(file[place]), chart.pairs[chart.tops[_PAIRS]]
+                prefetch(chart.items, sibling * rules.width)
+                prefetch(chart.values, sibling)
+                pair["left"], pair["right"] = (sibling, number) if probe["side"] else (number, sibling)
+                pair["probe"] = k
+                chart.tops[_PAIRS] += 1
+                full = _join(rules, chart, unfinished) if chart.tops[_PAIRS] == _QUEUE else ROOM
                 if full != ROOM:
                     return full
-                for j in range(probe["first"], probe["last"]):
-                    _add(rules, chart, unfinished, rules.joins[j], left, right)
+    return _file(rules, chart, number)
+
+
+@helper
+def _file(rules: Rules, chart: Chart, number: Int) -> int:
+    symbol = chart.items[number, 0]
     if chart.tops[_FILES] + rules.index_start[symbol + 1] - rules.index_start[symbol] > len(chart.files):
         return _FILES
     for k in range(rules.index_start[symbol], rules.index_start[symbol + 1]):
-        index, file = rules.indexes[k], chart.files[chart.tops[_FILES]]
-        drawer = _drawer(rules, chart, index["number"], index["key"], number)
-        file["index"], file["item"], file["next"] = index["number"], number, chart.drawers[drawer]
-        chart.drawers[drawer], chart.filled[index["number"]] = chart.tops[_FILES], chart.tops[_FILES]
-        chart.tops[_FILES] += 1
+        index = rules.indexes[k]["number"]
+        drawer = _drawer(rules, chart, index, rules.indexes[k]["key"], number)
+        at = np.int64(chart.drawers[drawer])
+        file = chart.files[at]
+        if at < chart.floors[_FILES] or file[_INDEX_OF] != index or file[_FILLED] == _FILE_WIDTH - 1:
+            file = chart.files[chart.tops[_FILES]]
+            file[_INDEX_OF], file[_NEXT], file[_FILLED] = index, at, _FILLED
+            chart.drawers[drawer], chart.filled[index] = chart.tops[_FILES], chart.tops[_FILES]
+            chart.tops[_FILES] += 1
+        file[_FILLED] += 1
+        file[file[_FILLED]] = number
     return ROOM

@@ -9,6 +9,10 @@ import pytest
 from pytest import approx
 
 import wrig
+from formalisms.parsing import tuples
+from formalisms.parsing.batches import Batch
+from formalisms.parsing.spans import RECORD
+from formalisms.parsing.tuple_rules import must_exceed
 from tests import published
 
 
@@ -119,3 +123,27 @@ def test_posteriors_of_constituents_with_gaps():
     )
     assert found[("S", 0, 4)] == approx(1)
     assert any(len(constituent) == 5 for constituent in found)
+
+
+DENSE = """grammar g : cftg
+S -> A("")
+A(x) -> A(A(x)) @ 0.1 | "g"("x", "f"(x)) | "g"("f"(x), "x") | "g"(S, "f"(x)) @ 0.1"""
+
+
+def test_the_edges_that_a_tuple_chart_is_sure_to_have():
+    charts = wrig.parser(wrig.loads(DENSE))._engine_of(None)(False)._charts
+    words = np.zeros(14, dtype=np.int64)
+    ((chart, _, _),) = charts.fill(Batch(words, np.array([0, 14]), words, np.zeros(1, np.bool_)), RECORD)
+    edges, given = len(tuples.recorded(chart)[1]), (charts.rules, charts.shapes, tuples.latest_items(chart))
+    assert must_exceed(edges // 4, *given)
+    assert not must_exceed(edges, *given)
+
+
+def test_a_large_tuple_chart_goes_on_after_a_pause_unless_it_must_pass_the_limit(monkeypatch):
+    parser = wrig.parser(wrig.loads(DENSE.rpartition("|")[0]))
+    # Each step gives a word with probability 2 / 2.1, or else branches, so the counts are Catalan's.
+    expected = math.log(math.comb(82, 41) / 42) + 41 * math.log(0.1 / 2.1) + 42 * math.log(2 / 2.1)
+    assert parser.score(["x", "x " * 42])[1] == approx(expected)
+    monkeypatch.setattr("formalisms.parsing.discontinuous.MAX_EDGES", 10**7)
+    with pytest.raises(wrig.WrigError, match=r"sentence 2: .* limit of 10,000,000 items or edges"):
+        parser.score(["x", "x " * 50])
