@@ -15,7 +15,7 @@ SCALED = record(mantissa="f8", exponent="i8")
 BASE = 2.0**256
 LOG_BASE = math.log(BASE)
 _HIGH = 2.0**128
-_SHIFTS = np.array([1.0, BASE**-1, BASE**-2, BASE**-3, 2.0**-1000])
+SHIFTS = np.array([1.0, BASE**-1, BASE**-2, BASE**-3, 2.0**-1000])
 """The last is negligible between products of three normal numbers, and yet keeps infinity infinite."""
 
 
@@ -47,8 +47,8 @@ def aligned(number: Any, mantissa: float, exponent: int) -> float:
     if gap == 0:
         return mantissa
     if gap < 0 and number["mantissa"] > 0:
-        return float(mantissa * _SHIFTS[min(-gap, 4)])
-    number["mantissa"] *= _SHIFTS[min(abs(gap), 4)]
+        return float(mantissa * SHIFTS[min(-gap, 4)])
+    number["mantissa"] *= SHIFTS[min(abs(gap), 4)]
     number["exponent"] = exponent
     return mantissa
 

@@ -17,7 +17,7 @@ from formalisms.parsing import heap
 from formalisms.parsing.batches import Batch
 from formalisms.parsing.forest import EDGE, NONE
 from formalisms.parsing.normal_form import NormalForm, grouped
-from formalisms.parsing.scaled import aligned, normalise
+from formalisms.parsing.scaled import SHIFTS, aligned, normalise
 
 SUM, BEST, RECORD, RESIDUE = range(4)
 """What becomes of an item's edges: they are added, the best is kept, all are, or they are added modulo a prime."""
@@ -291,6 +291,7 @@ def _build_column(rules: Rules, chart: Chart, job: Job, ahead: Bytes, word: int,
             number = job.unfinished[start]
             if number:
                 job.unfinished[start] = chart.items[number]["next"]
+                prefetch(chart.items, job.unfinished[start])
                 # What unit rules lead to must wait for all lower symbols.
                 if chart.items[number]["symbol"] >= rules.unfed:
                     heap.push(chart.heap, size, np.int64(chart.items[number]["symbol"]) << 32 | number)
@@ -327,7 +328,8 @@ def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, sta
     wait = chart.waits[own["cursor"]]
     while wait["position"] >= start:
         following = chart.waits[wait["next"]]
-        prefetch(chart.lefts, following["first"])
+        for line in range(3):
+            prefetch(chart.lefts, following["first"] + 4 * line)
         prefetch(chart.waits, following["next"])
         if wait["position"] == start and ahead[rules.size + wait["head"]]:
             full = _shortage(chart, np.int64(wait["last"] - wait["first"]), 1, end)
@@ -337,6 +339,15 @@ def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, sta
             for k in range(wait["first"], wait["last"]):
                 left = chart.lefts[np.uint32(k)]
                 term = mantissa * left["mantissa"], exponent + left["exponent"]
+                cell = chart.cells[np.uint64((slot - 1) * end + left["start"])]
+                gap = np.uint64(np.int64(cell["exponent"] - term[1]))
+                # Nearly every edge of a long sentence ends here, with no branch on its exponent.
+                if cell["item"] and gap < np.uint64(len(SHIFTS)):
+                    if job.mode == SUM:
+                        cell["mantissa"] += term[0] * SHIFTS[gap]
+                        continue
+                    if job.mode == BEST and term[0] * SHIFTS[gap] <= cell["mantissa"]:
+                        continue
                 edge = np.int64(wait["rule"]), np.int64(chart.left_items[np.uint32(k)]), np.int64(number)
                 _add(chart, job, slot, (np.int64(left["start"]), end), term, edge)
         own["cursor"] = wait["next"]
