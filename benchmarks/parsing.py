@@ -121,6 +121,20 @@ def frozen():
             f"frozen {name}: tokens a second",
             tokens(sentences) / cpu_seconds(partial(parser.score, sentences), runs=1),
         )
+    english = ["verb_object", "complementizer_first", "prepositions", "noun_relative"]
+    for name, on, size, n in (
+        ("german", [], 100_000, 2000),
+        ("word-order", english, 100_000, 1000),
+        ("word-order", [], 100_000, 200),
+        ("word-order", [], 20_000, 500),
+        ("word-order", [], 300, 2000),
+    ):
+        language = wrig.freeze(wrig.load(wrig.loads(wrig.example(name)), on=on), size, seed=1)
+        parser, sentences = wrig.parser(language, threads=1), list(wrig.generate(language, n, seed=2))
+        list(parser.surprisals(sentences[:1]))
+        seconds = cpu_seconds(lambda parser=parser, own=sentences: list(parser.surprisals(own)), runs=1)
+        order = ", English order" * bool(on)
+        report(f"{name}{order}, frozen after {size:,}: surprisals a second", tokens(sentences) / seconds)
 
 
 def main():

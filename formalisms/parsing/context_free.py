@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cache, cached_property
-from itertools import count
 
 import numpy as np
 from attrs import evolve
@@ -13,6 +12,7 @@ from formalisms.core.arrays import Floats, Ints, Records, columns, log_sum_by, s
 from formalisms.core.trees import Step
 from formalisms.parsing import prefixes, spans
 from formalisms.parsing.batches import MAX_EDGES, Batch, TooLargeError
+from formalisms.parsing.counting import from_residues
 from formalisms.parsing.engine import Engine, Parsed
 from formalisms.parsing.forest import ENDLESS, NONE, Forest
 from formalisms.parsing.normal_form import Binary, normal_form
@@ -166,24 +166,20 @@ class ContextFree(Engine):
         totals = self._totals(batch, spans.SUM, self._ones)
         logs = to_logs(totals)
         is_exact = (totals["mantissa"] < _EXACT) & (totals["exponent"] == 0)
-        counts = (
-            np.where(is_exact, totals["mantissa"], np.where(logs == math.inf, ENDLESS, 0))
-            .astype(np.int64)
-            .tolist()
-        )
-        pending, product = np.flatnonzero(~is_exact & np.isfinite(logs)), 1
-        for prime in _primes():
-            if not len(pending := pending[logs[pending] + 1 > math.log(product)]):
-                break
+        counts = np.where(is_exact, totals["mantissa"], np.where(logs == math.inf, ENDLESS, 0))
+        large, found = np.flatnonzero(~is_exact & np.isfinite(logs)), counts.astype(np.int64).astype(object)
+
+        def residues(pending: Ints, prime: int) -> Ints:
             static = columns(
                 SCALED, self.rules.statics, mantissa=[n % prime for n in self.form.static.counts]
             )
-            residues = self._totals(batch.only(pending), spans.RESIDUE, self._counting(static), float(prime))
-            inverse = pow(product, -1, prime)
-            for sentence, residue in zip(pending.tolist(), residues["mantissa"].tolist(), strict=True):
-                counts[sentence] += (int(residue) - counts[sentence]) * inverse % prime * product
-            product *= prime
-        return list(counts)
+            own = self._totals(
+                batch.only(large[pending]), spans.RESIDUE, self._counting(static), float(prime)
+            )
+            return own["mantissa"].astype(np.int64)
+
+        found[large] = from_residues(logs[large], residues)
+        return list(found)
 
     def forests(self, batch: Batch) -> Iterator[Parsed]:
         static = self.form.static
@@ -247,9 +243,3 @@ class ContextFree(Engine):
             log_sum_by(lexical["word"], to_logs(row)[lexical["head"]] + log_weight, size) for row in demand
         ]
         return np.column_stack([np.array(rows), wholes])
-
-
-def _primes() -> Iterator[int]:
-    """Yield primes so small that a double holds the product of two residues."""
-    divisors = np.arange(2, 2**13 + 1)
-    return (n for n in count(2**26 - 1, -2) if (n % divisors).all())

@@ -82,7 +82,7 @@ def empty_work(graph: Graph, job: Job, room: int) -> Work:
         np.empty((4, blocks + 1), np.int64),
         np.zeros(_RUNS + 1, np.int64),
         np.empty(room, _KEPT),
-        np.empty(room, _RUN),
+        np.empty(room // 8, _RUN),
         np.zeros((len(job.columns), 2), np.int64),
         np.empty(len(job.items), np.int64),
         np.zeros(len(job.empties), np.int64),
@@ -208,7 +208,7 @@ def _clear(graph: Graph, work: Work, vector: int, number: Int) -> None:
 def _take(graph: Graph, work: Work, vector: int, number: Int, depth: int) -> bool:
     """Move a block's part of a vector to a run just above those that are kept, if there is room."""
     at = work.tops[_KEPTS]
-    if at + work.counts[vector, number] > len(work.kept):
+    if at + work.counts[vector, number] > len(work.kept) or work.tops[_RUNS] == len(work.runs):
         return False
     run = work.runs[work.tops[_RUNS]]
     run["block"], run["depth"], run["first"] = number, depth, at

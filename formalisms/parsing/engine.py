@@ -9,7 +9,7 @@ from attrs import frozen
 
 from formalisms.core.arrays import Floats, Ints, starts_of, sum_by
 from formalisms.parsing.batches import Batch
-from formalisms.parsing.forest import NONE, Forest
+from formalisms.parsing.forest import Forest
 from formalisms.parsing.ranking import ranked
 from formalisms.parsing.readings import CHAIN, Legend, Readings
 
@@ -120,11 +120,7 @@ class Engine:
         return np.concatenate([parsed.log_probabilities for parsed in self.forests(batch)])
 
     def counts(self, batch: Batch) -> list[int]:
-        return [
-            0 if root == NONE else parsed.forest.counts[root]
-            for parsed in self.forests(batch)
-            for root in parsed.roots.tolist()
-        ]
+        return [n for parsed in self.forests(batch) for n in parsed.forest.counts_of(parsed.roots)]
 
     def best(self, batch: Batch, k: int) -> list[Readings]:
         return [parsed.best(k) for parsed in self.forests(batch)]

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from formalisms.core.arrays import Bools, Floats, Ints, Records, record, starts_of, sum_by
 from formalisms.core.compiler import helper, kernel, log_add
 from formalisms.core.errors import WrigError
+from formalisms.parsing.counting import from_residues
 from formalisms.weighted import graph
 from formalisms.weighted.matrices import Matrix
 from formalisms.weighted.partition import mean_matrix, partition
@@ -106,14 +107,26 @@ class Forest:
     @cached_property
     def counts(self) -> list[int]:
         """Each node's number of derivations."""
-        known = self.base.counts if self.base else []
-        counts = [*known, *[0] * (self.size - len(known)), 1]
-        for node in () if self.looped is None else self.looped.tolist():
-            counts[node] = ENDLESS
-        for head, _, left, right in self.edges.tolist():
-            total, first, second = counts[head], counts[left], counts[right]
-            counts[head] = ENDLESS if min(total, first, second) < 0 else total + first * second
-        return counts[:-1]
+        return self.counts_of(np.arange(self.size))
+
+    def counts_of(self, nodes: Ints) -> list[int]:
+        """Return the number of derivations of some nodes, which is 0 for `NONE`."""
+        known, logs = self.base.counts if self.base else [], np.full(self.size + 1, -math.inf)
+        logs[: len(known)] = [math.log(n) if n > 0 else math.inf if n else -math.inf for n in known]
+        if self.looped is not None:
+            logs[self.looped] = math.inf
+        add_up(self.edges, np.zeros(len(self.log_weight)), logs)
+        finite = nodes[is_finite := np.isfinite(logs[nodes])]
+
+        def residues(pending: Ints, prime: int) -> Ints:
+            values = np.zeros(self.size + 1, dtype=np.int64)
+            values[: len(known)], values[NONE] = [n % prime for n in known], 1
+            _count(self.edges, prime, values)
+            return values.take(finite[pending])
+
+        found = np.where(logs[nodes] == -math.inf, 0, ENDLESS).astype(object)
+        found[is_finite] = from_residues(logs[finite], residues)
+        return list(found)
 
     def edge_counts(self, seeds: Floats) -> tuple[Floats, Floats]:
         """Return the expected uses of each edge and node, if each node is derived as often as its seed says.
@@ -174,6 +187,13 @@ def add_up(edges: Records, log_weight: Floats, values: Floats) -> None:
     for k in range(len(edges)):
         head = edges[k]["head"]
         values[head] = log_add(values[head], _log_term(edges[k], log_weight, values))
+
+
+@kernel
+def _count(edges: Records, prime: int, values: Ints) -> None:
+    for k in range(len(edges)):
+        edge = edges[k]
+        values[edge["head"]] = (values[edge["head"]] + values[edge["left"]] * values[edge["right"]]) % prime
 
 
 @kernel

@@ -130,6 +130,16 @@ S -> A("")
 A(x) -> A(A(x)) @ 0.1 | "g"("x", "f"(x)) | "g"("f"(x), "x") | "g"(S, "f"(x)) @ 0.1"""
 
 
+def test_a_tuple_grammar_has_counts_of_any_size():
+    grammar = wrig.convert(wrig.loads('S -> S S | "x" @ 9 | "x" | C\nC -> C | "y"'), "mcfg")
+    expected = [math.comb(2 * n - 2, n - 1) // n * 2**n for n in (1, 20, 60)]
+    assert wrig.parse(grammar, ["x", "x " * 20, "x " * 60, "x y", "z"], count=True) == [
+        *expected,
+        math.inf,
+        0,
+    ]
+
+
 def test_the_edges_that_a_tuple_chart_is_sure_to_have():
     charts = wrig.parser(wrig.loads(DENSE))._engine_of(None)(False)._charts
     words = np.zeros(14, dtype=np.int64)
