@@ -14,7 +14,7 @@ from formalisms.core.arrays import Bools, Ids, Int, Ints, Records, columns, reco
 from formalisms.core.compiler import helper, kernel
 from formalisms.parsing import heap
 from formalisms.parsing.forest import NONE
-from formalisms.parsing.network import DOT, SYMBOL, Graph
+from formalisms.parsing.network import DOT, MAX_BLOCKS, SYMBOL, Graph
 from formalisms.parsing.scaled import BASE, LOG_BASE, SCALED, aligned, normalise
 
 DONE, FULL, STOPPED, ENDLESS = range(4)
@@ -27,10 +27,11 @@ _KEPT = record(mantissa="f8", exponent="i4", state="u4")
 _RUN = record(block="i8", depth="i8", first="i8", last="i8")
 _PENDING, _PULLED, _SHALLOW, _FINAL = range(4)
 """Sparse vectors over the states: demand, inside weights, and the totals before the last depth and at it."""
-_ROUND, _KEPTS, _RUNS = range(4, 7)
+_DEPTH, _LATEST, _KEPTS, _RUNS = range(4, 8)
+_BITS = MAX_BLOCKS.bit_length() - 1
+_MASK = MAX_BLOCKS - 1
 _EMPTY = 1 << 40
 _LOG_NEGLIGIBLE = -60 * math.log(2)
-_MOST_ROUNDS = 1_000_000
 _POWERS = BASE ** np.arange(-3.0, 4.0)
 
 
@@ -96,7 +97,7 @@ def follow(graph: Graph, job: Job, work: Work) -> int:
     for at in range(len(job.columns) - 1):
         before, column = job.columns[at], job.columns[at + 1]
         if at == 0:
-            tops[_ROUND] = -1
+            tops[_DEPTH] = -1
             _add(graph, work, _PENDING, np.uint32(job.start), 1.0, 0)
         elif column["is_first"]:
             tops[_KEPTS], tops[_RUNS] = shared, work.spans[0, 1]
@@ -108,7 +109,7 @@ def follow(graph: Graph, job: Job, work: Work) -> int:
             work.cursors[k] = work.spans[job.items[k]["start"], 0]
         work.spans[at, 0], growth = tops[_RUNS], -1.0
         for depth in range(deepest + 1):
-            tops[_ROUND] = depth
+            tops[_DEPTH] = depth
             for k in range(before["items"], column["items"]):
                 item = job.items[k]
                 while work.cursors[k] < work.spans[item["start"], 1]:
@@ -118,10 +119,12 @@ def follow(graph: Graph, job: Job, work: Work) -> int:
                     work.cursors[k] += 1
                     if graph.blocks[run["block"]]["symbol"] == item["symbol"]:
                         _move_on(graph, job, work, run, item)
-            while tops[_PENDING] and (depth == deepest or work.queues[_PENDING, 0] >> 32 == depth):
+            while tops[_PENDING] and (depth == deepest or work.queues[_PENDING, 0] >> _BITS == depth):
                 key = _next_key(work, _PENDING)
-                tops[_ROUND], number = key >> 32, key & 0xFFFFFFFF
-                if job.stop[0] or tops[_ROUND] > _MOST_ROUNDS:
+                number = key & _MASK
+                if depth == deepest:
+                    tops[_LATEST], number = key, graph.sweep[number]
+                if job.stop[0] or (key >> _BITS) & _MASK == _MASK:
                     return STOPPED if job.stop[0] else ENDLESS
                 if growth < 0:
                     growth = graph.growth[depth] * column["words"]
@@ -129,6 +132,7 @@ def follow(graph: Graph, job: Job, work: Work) -> int:
                     _flow(graph, job, work, number, depth, column["ahead"], growth)
                 elif not _wait(graph, job, work, number, depth, at):
                     return FULL
+        tops[_LATEST] = 0
         for k in range(before["queries"], column["queries"]):
             answer = job.answers[k]
             for vector in range(_SHALLOW, _FINAL + 1):
@@ -167,12 +171,27 @@ def _add(graph: Graph, work: Work, vector: int, state: np.uint32, mantissa: floa
         work.members[vector, np.uint64(block["first"] + count)] = state
         work.counts[vector, number] = count + 1
         if not count:
-            key = np.int64(number)
-            if vector == _PENDING:
-                turn = work.tops[_ROUND] + (block["kind"] == SYMBOL)
-                key += (turn if block["deep"] else max(turn, len(graph.factors) - 1)) << 32
+            key = _turn(graph, work, number) if vector == _PENDING else np.int64(number)
             heap.push(work.queues[vector], work.tops[vector], key)
             work.tops[vector] += 1
+
+
+@helper
+def _turn(graph: Graph, work: Work, number: Int) -> Int:
+    """Return the key of a block that is now demanded: its depth and number, or else its cycle, sweep and place.
+
+    The second kind is for the last depth, and for what has no depth. So a cycle is done before all that it feeds.
+    """
+    block, latest = graph.blocks[number], work.tops[_LATEST]
+    depth = work.tops[_DEPTH] + (block["kind"] == SYMBOL)
+    if block["deep"] and depth < len(graph.factors) - 1:
+        key: Int = depth << _BITS | np.int64(number)
+        return key
+    key = (np.int64(block["cycle"]) + 1) << 2 * _BITS | np.int64(block["place"])
+    if key >> 2 * _BITS == latest >> 2 * _BITS:
+        key |= latest & _MASK << _BITS
+        key += (key <= latest) << _BITS
+    return key
 
 
 @helper

@@ -122,7 +122,7 @@ class Forest:
             values = np.zeros(self.size + 1, dtype=np.int64)
             values[: len(known)], values[NONE] = [n % prime for n in known], 1
             _count(self.edges, prime, values)
-            return values.take(finite[pending])
+            return np.asarray(values[finite[pending]])
 
         found = np.where(logs[nodes] == -math.inf, 0, ENDLESS).astype(object)
         found[is_finite] = from_residues(logs[finite], residues)

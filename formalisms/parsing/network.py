@@ -20,6 +20,7 @@ from formalisms.parsing.forest import NONE
 from formalisms.parsing.indexed import Indexed
 from formalisms.parsing.outline import MAX_ROWS, spread
 from formalisms.parsing.scaled import from_logs
+from formalisms.parsing.turns import sweeping_order
 from formalisms.rig.backbone import VOICED, Ground
 from formalisms.rig.distributions import Fixed
 from formalisms.rig.frozen import Backoff
@@ -28,16 +29,29 @@ from formalisms.rig.rules import Draw
 from formalisms.weighted import graph
 
 SYMBOL, CHOICE, DOT = range(3)
-_BLOCK = record(first="u4", size="u4", kind="u4", symbol="u4", deep="u4", passes="u4", choices="u4")
+_BLOCK = record(
+    first="u4",
+    size="u4",
+    kind="u4",
+    symbol="u4",
+    deep="u4",
+    passes="u4",
+    place="u4",
+    cycle="u4",
+    choices="u4",
+)
 """Its states matter only if its symbol can begin the next word, or if it `passes` over that symbol when empty.
 A dot's own choices, which lead to its item, follow it and end at `choices`."""
 _STATE = record(block="u4", factor="u4", item="u4", next="i4")
 _ARC = record(mantissa="f8", exponent="i4", state="u4")
 _NO_BOUND = 1e9
+MAX_BLOCKS = 1 << 20
 
 
 class Graph(NamedTuple):
     blocks: Records
+    sweep: Ints
+    """The blocks by their places, in which those on one cycle of left corners are neighbours."""
     states: Records
     arc_start: Ints
     arcs: Records
@@ -148,9 +162,9 @@ class Network:
         return self._blocks[symbol][0] + ranks
 
     def _block(self, size: int, kind: int, symbol: int, deep: bool, passes: bool = False) -> Ints:
-        self._blocks.append([self.size, size, kind, symbol, deep, passes, 0])
+        self._blocks.append([self.size, size, kind, symbol, deep, passes, 0, 0, 0])
         self.size += size
-        self._check(self.size)
+        self._check(max(self.size, MAX_ROWS * len(self._blocks) // MAX_BLOCKS))
         return np.arange(self.size - size, self.size)
 
     def _check(self, size: int) -> None:
@@ -312,28 +326,30 @@ class Network:
         )
         backs, order = arcs[ruled:].copy(), np.argsort(targets[ruled:], kind="stable")
         backs["state"] = sources[ruled:]
-        heads = np.concatenate([sources[:0], *(own for own, _ in self._decays)])
+        symbols = np.concatenate([sources[:0], *(own for own, _ in self._decays)])
         decays = np.repeat([factor for _, factor in self._decays], [len(own) for own, _ in self._decays])
         # What is empty or lies ahead may hold any number of nodes, whatever the number of words.
         is_bounded = is_proper and self._deep.isdisjoint(self.outline.nullable.tolist())
         gains = self._gains if is_bounded or not self._gains.any() else self._gains + _NO_BOUND
+        owners = states["block"].astype(np.int64)
+        dots, going = np.flatnonzero(blocks["kind"][owners] == DOT), np.flatnonzero(states["next"] != NONE)
+        tails = np.concatenate([sources, dots, going])
+        heads = np.concatenate([targets, states["item"][dots], states["next"][going]])
+        flows = np.append(np.ones(len(tails) - len(going), np.bool_), blocks["passes"][owners[going]] > 0)
+        sweep, cycles = sweeping_order(len(blocks), owners[tails[flows]], owners[heads[flows]])
+        blocks["place"][sweep], blocks["cycle"][sweep] = np.arange(len(blocks)), cycles
         found = Graph(
             blocks,
+            sweep,
             states,
             arc_start,
             arcs,
             starts_of(np.bincount(targets[ruled:], minlength=self.size)),
             backs[order],
-            decays[np.argsort(heads, kind="stable")].astype(np.int64),
+            decays[np.argsort(symbols, kind="stable")].astype(np.int64),
             from_logs(log_factors.ravel()).reshape(log_factors.shape),
             np.cumsum(gains[::-1])[::-1].copy(),
         )
-        dots, going = (
-            np.flatnonzero(blocks["kind"][states["block"]] == DOT),
-            np.flatnonzero(states["next"] >= 0),
-        )
-        tails = np.concatenate([sources, dots, going])
-        heads = np.concatenate([targets, states["item"][dots], states["next"][going]])
         return found, log_factors, graph.reached(self.size, tails, heads, np.array([self.start]))
 
     @property
