@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import wrig
+from formalisms.rig.inspection import Detail
 
 AGREEING = """
 feature Number = sg | pl
@@ -109,6 +110,14 @@ def test_whatever_is_generated_parses(name):
         if len(parses) < 30:
             (same,) = (parse for parse in parses if parse.derivation.steps == derivation.steps)
             assert (same.tree, same.log_probability) == (tree, approx(derivation.log_probability))
+
+
+def test_scores_and_parses_share_an_engine_unless_an_index_shows_only_in_parses():
+    silent = 'dist D = uniform(1..2)\nS -> A[k] where k ~ D\nA[_] -> "the"'
+    for text, is_shared in ((AGREEING, True), (silent, False)):
+        parser = wrig.parser(wrig.loads(text))
+        assert (parser._engine(Detail.WORDS, False) is parser._engine(Detail.EVERYTHING, False)) == is_shared
+    assert list(parser.count(["the"])) == [2]
 
 
 def test_threads_change_nothing(files):

@@ -153,6 +153,7 @@ class Parser:
         inputs: Inputs,
         detail: Detail | None,
         ask: Callable[[Task], tuple[_Result, Bools]],
+        each: int = 1,
     ) -> Iterator[_Result]:
         """`ask` returns its answer for a batch, and which sentences are outside the language."""
         self.tally = tally = Tally()
@@ -161,7 +162,7 @@ class Parser:
         blocks = (spelled_trees if self.trees else read_sentences)(inputs, self.encoding)  # type: ignore[arg-type]
         with self.grammar.explained():
             for task, (result, is_outside) in answered(
-                tasks(blocks, self._engine_of(detail), self.trees), ask, self.threads
+                tasks(blocks, self._engine_of(detail), self.trees, each), ask, self.threads
             ):
                 task.note(tally, is_outside)
                 if self.progress:
@@ -231,7 +232,7 @@ class Parser:
                 found += [parses[start:end] for start, end in pairwise(readings.sentence_starts.tolist())]
             return found, np.array([not own for own in found])
 
-        return (parses for block in self._answers(sentences, Detail.EVERYTHING, ask) for parses in block)
+        return (parses for block in self._answers(sentences, Detail.EVERYTHING, ask, k) for parses in block)
 
     def parse(self, sentences: Inputs) -> Iterator[Parse | None]:
         """Yield each sentence's likeliest derivation, or None."""

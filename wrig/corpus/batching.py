@@ -109,8 +109,9 @@ def _partners(block: SentenceBlock) -> Ints:
 
 
 def tasks(
-    blocks: Iterable[SentenceBlock], engine_of: Callable[[bool], Engine], trees: bool
+    blocks: Iterable[SentenceBlock], engine_of: Callable[[bool], Engine], trees: bool, answers: int = 1
 ) -> Iterator[Task]:
+    """A batch is the smaller, the more answers each sentence is to get."""
     known, work, stop = dict[int, list[int]](), _FIRST_WORK, np.zeros(1, dtype=np.bool_)
 
     @cache
@@ -130,7 +131,10 @@ def tasks(
             )
         words = _translated(block, known.setdefault(id(engine), []), numbers(engine, block.is_escaped))
         partners = _partners(block) if trees else np.zeros_like(words)
-        costs, cuts = np.cumsum((lengths + 4) * (8 if trees else lengths + 4)), [0]
+        costs, cuts = (
+            np.cumsum((lengths + 4) * ((8 if trees else lengths + 4) + min(answers - 1, 1 << 20))),
+            [0],
+        )
         while cuts[-1] < len(block):
             cuts.append(int(np.searchsorted(costs, costs[cuts[-1]] + work, "right")))
             work = min(2 * work, engine.most_work)

@@ -1,10 +1,13 @@
 """Prefixes through an indexed grammar's network, against those of all its ground rules."""
 
 import math
+from fractions import Fraction
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
+from attrs import evolve
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -13,7 +16,7 @@ import wrig
 from formalisms.parsing import choice
 from formalisms.parsing.indexed_prefixes import IndexedPrefixes
 from tests.strategies import distribution_rows, indexed_rules, modes, terminals
-from wrig import ANY, WRIG, Nonterminal, Rule, Voice
+from wrig import ANY, WRIG, Nonterminal, PitmanYor, Row, Rule, Voice
 
 
 def parser_of(grammar, is_ground):
@@ -53,9 +56,16 @@ def recursive_wrigs(draw):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(recursive_wrigs())
-def test_recursive_grammars(grammar):
+@given(recursive_wrigs(), st.booleans())
+def test_recursive_grammars(grammar, is_frozen):
     try:
+        if is_frozen:
+            (first, *others), process = grammar.distributions, partial(PitmanYor, Fraction(1, 2), Fraction(1))
+            rows = [
+                Row(first.key, process(first.distribution)),
+                *(Row(r.key, process(first.key)) for r in others),
+            ]
+            grammar = wrig.freeze(evolve(grammar, distributions=rows), 5, seed=1)
         wrig.load(grammar).weighed.require_finite_length()
     except wrig.GrammarError:
         assume(False)
