@@ -1,6 +1,7 @@
 """Which parser suits a grammar of strings."""
 
 from contextlib import suppress
+from functools import cache
 
 from attrs import evolve
 
@@ -16,8 +17,11 @@ from formalisms.rig.grounding import MAX_GROUND_RULES
 from formalisms.rig.inspection import Detail
 from formalisms.rig.solving import solve
 from formalisms.rig.weighing import Weighed
+from formalisms.weighted.partition import mean_matrix
 
 SMALL_GROUNDING = 200_000
+_LINGERING = 0.999
+"""The spectral radius from which the network would go round a recursion tens of thousands of times."""
 
 
 def _fully_ground(weighed: Weighed, detail: Detail, spell: Spell, limit: int) -> ContextFree | Fault:
@@ -43,10 +47,14 @@ def engine_for(weighed: Weighed, detail: Detail, spell: Spell) -> Engine:
 
 
 def prefix_engine(engine: Indexed, spell: Spell) -> Engine:
-    """Indices with too many combinations may yet have few that can be reached, which grounding finds."""
-    with suppress(TooLargeError):
-        return IndexedPrefixes(engine)
-    if isinstance(found := _fully_ground(engine.weighed, Detail.WORDS, spell, MAX_GROUND_RULES), Fault):
+    """Prefer the network. Grounding serves if few of too many combinations are reached, or if recursion lingers."""
+    weighed, table = engine.weighed, engine.weighed.backbone.table
+    ground = cache(lambda: _fully_ground(weighed, Detail.WORDS, spell, MAX_GROUND_RULES))
+    means = mean_matrix(table, table.log_probabilities(weighed.solved.log_inside))
+    if means.radius_is_below(_LINGERING) or not isinstance(ground(), Engine):
+        with suppress(TooLargeError):
+            return IndexedPrefixes(engine)
+    if isinstance(found := ground(), Fault):
         hint = (
             "a prefix's probability is a sum over all the words still to come, and here over their combinations; "
             "score whole sentences, or let no nonterminal carry two large classes at once"

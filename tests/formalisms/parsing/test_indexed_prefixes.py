@@ -104,6 +104,14 @@ def test_values_with_too_many_combinations_are_grounded_if_few_are_reached():
     assert np.array(wrig.score(language, sentences, per_token=True)) == approx(np.array(expected), abs=1e-9)
 
 
+def test_a_left_recursion_that_is_nearly_certain():
+    text = (
+        'dist D = pitman_yor(0, 1, base=uniform(1..2))\nS -> A[k] where k ~ D\nA[k] -> A[k] "a" @ 99999 | "b"'
+    )
+    (found,) = wrig.score(wrig.freeze(wrig.loads(text), 1, seed=1), ["b a"], per_token=True)
+    assert np.exp(-found) == approx([1, 0.99999, 0.00001])
+
+
 def test_a_language_frozen_after_many_sentences_has_prefixes():
     parser = wrig.parser(language := wrig.freeze(wrig.loads(wrig.example("word-order")), 5000, seed=1))
     sentences = list(wrig.generate(language, 3, seed=2))
