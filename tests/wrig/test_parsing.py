@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import wrig
+from formalisms.rig.inspection import Detail
 
 AGREEING = """
 feature Number = sg | pl
@@ -111,6 +112,14 @@ def test_whatever_is_generated_parses(name):
             assert (same.tree, same.log_probability) == (tree, approx(derivation.log_probability))
 
 
+def test_scores_and_parses_share_an_engine_unless_an_index_shows_only_in_parses():
+    silent = 'dist D = uniform(1..2)\nS -> A[k] where k ~ D\nA[_] -> "the"'
+    for text, is_shared in ((AGREEING, True), (silent, False)):
+        parser = wrig.parser(wrig.loads(text))
+        assert (parser._engine(Detail.WORDS, False) is parser._engine(Detail.EVERYTHING, False)) == is_shared
+    assert list(parser.count(["the"])) == [2]
+
+
 def test_threads_change_nothing(files):
     sentences = list(wrig.generate("agree.wrig", 5000, seed=1))
     assert (
@@ -149,7 +158,11 @@ def test_a_frozen_language_agrees_with_its_reduction(decay):
     assert np.concatenate(list(parser.surprisals(sentences))) == approx(
         np.concatenate(list(reduced.surprisals(sentences))), abs=1e-9
     )
-    assert parser.next_tokens(sentences[0]).probabilities.sum(axis=1) == approx(1)
+    for sentence in sentences[:3]:
+        found, expected = parser.next_tokens(sentence), reduced.next_tokens(sentence)
+        columns = [*map(found.vocabulary.index, expected.vocabulary), -1]
+        assert found.probabilities[:, columns] == approx(expected.probabilities, rel=1e-9)
+        assert found.probabilities.sum(axis=1) == approx(1)
     assert set(parser.count(sentences[:200])) == {math.inf}
     assert parser.posteriors(sentences[0])["S", 0, len(sentences[0])] == approx(1)
 
