@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from formalisms.core.compiler import Kernel
-from tests.shadow import both_ways
+from tests.shadow import both_ways, forbid_negative_indices
 
 settings.register_profile(
     "wrig",
@@ -20,6 +20,7 @@ settings.load_profile("wrig")
 
 @pytest.fixture(autouse=True)
 def _kernels_run_both_ways(monkeypatch):
+    forbid_negative_indices(monkeypatch)
     monkeypatch.setattr(Kernel, "__call__", both_ways(int(os.environ.get("WRIG_TEST_STEPS", 5000))))
 
 

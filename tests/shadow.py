@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from formalisms.core import machine_code
-from formalisms.core.interpreter import GaveUp, Trial
+from formalisms.core.interpreter import GaveUp, Trial, _Array
 
 
 def both_ways(steps):
@@ -32,6 +32,20 @@ def both_ways(steps):
         return result
 
     return call
+
+
+def forbid_negative_indices(monkeypatch):
+    """They compile as unsigned, so Python would be right and the machine code would read anywhere."""
+
+    def checked(access):
+        def call(array, index, *value):
+            assert all(k >= 0 for k in (index if isinstance(index, tuple) else [index]) if isinstance(k, int))
+            return access(array, index, *value)
+
+        return call
+
+    for name in ("__getitem__", "__setitem__"):
+        monkeypatch.setattr(_Array, name, checked(getattr(_Array, name)))
 
 
 def _written(trial):

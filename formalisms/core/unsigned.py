@@ -27,7 +27,7 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        if state.func_id.modname.startswith(("formalisms.parsing", "formalisms.learn")):
+        if state.func_id.modname.startswith("formalisms.learn"):
             return False
         for node, signature in list(state.calltypes.items()):
             is_access = isinstance(node, ir.SetItem) or (isinstance(node, ir.Expr) and node.op == "getitem")

@@ -10,6 +10,7 @@ from formalisms.core.errors import WrigError
 
 MAX_EDGES = 200_000_000
 """The most items, or stored edges, for one sentence."""
+_FEW_WORDS, _LITTLE_ROOM = 100, 2048
 _Result = TypeVar("_Result")
 
 
@@ -30,6 +31,10 @@ class Batch(NamedTuple):
     def origins(self) -> Ints:
         """Where each sentence's positions start, if every one has a position for its end too."""
         return self.starts + np.arange(len(self.starts))
+
+    def room(self, usual: int) -> int:
+        """Return the size that a chart's arrays begin with. A few words get few, so that they are interpreted."""
+        return usual if len(self.words) > _FEW_WORDS else _LITTLE_ROOM
 
     def only(self, sentences: Ints) -> "Batch":
         kept = members_of(self.starts, sentences)

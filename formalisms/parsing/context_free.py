@@ -75,7 +75,7 @@ class ContextFree(Engine):
         try:
             chart, sizes = self._idle.pop()
         except IndexError:
-            sizes = dict.fromkeys(spans.GROWING, 1 << 18)
+            sizes = dict.fromkeys(spans.GROWING, batch.room(1 << 18))
             chart = spans.empty_chart(self.rules, sizes)
         positions, first = len(batch.words) + len(batch.starts), 0
         unfinished = np.zeros(batch.lengths.max(initial=0) + 1, dtype=np.uint32)

@@ -168,7 +168,7 @@ def _add(graph: Graph, work: Work, vector: int, state: np.uint32, mantissa: floa
         cell["mantissa"], cell["exponent"] = mantissa, exponent
         number = graph.states[state]["block"]
         block, count = graph.blocks[number], work.counts[vector, number]
-        work.members[vector, np.uint64(block["first"] + count)] = state
+        work.members[vector, block["first"] + count] = state
         work.counts[vector, number] = count + 1
         if not count:
             key = _turn(graph, work, number) if vector == _PENDING else np.int64(number)
@@ -209,8 +209,8 @@ def _listed(graph: Graph, work: Work, vector: int, number: Int) -> tuple[Int, In
     if 4 * count > block["size"]:
         found, state = 0, np.int64(block["first"])
         while found < count:
-            members[np.uint64(found)] = state
-            found += work.cells[vector, np.uint64(state)]["exponent"] != _EMPTY
+            members[found] = state
+            found += work.cells[vector, state]["exponent"] != _EMPTY
             state += 1
     return np.int64(block["first"]), block["first"] + count
 
@@ -233,7 +233,7 @@ def _take(graph: Graph, work: Work, vector: int, number: Int, depth: int) -> boo
     run["block"], run["depth"], run["first"] = number, depth, at
     low, high = _listed(graph, work, vector, number)
     for state in work.members[vector, low:high]:
-        cell, kept = work.cells[vector, state], work.kept[np.uint64(at)]
+        cell, kept = work.cells[vector, state], work.kept[at]
         normalise(cell)
         kept["mantissa"], kept["exponent"], kept["state"] = cell["mantissa"], cell["exponent"], state
         cell["exponent"] = _EMPTY
@@ -268,13 +268,13 @@ def _flow(graph: Graph, job: Job, work: Work, number: Int, depth: int, ahead: in
                 cell["exponent"] += factor["exponent"]
                 normalise(cell)
                 for k in range(first, last if cell["mantissa"] else first):
-                    arc, decay = graph.arcs[np.uint64(k)], factors[np.uint64(graph.decays[np.uint64(k)])]
+                    arc, decay = graph.arcs[k], factors[graph.decays[k]]
                     mantissa = cell["mantissa"] * arc["mantissa"] * decay["mantissa"]
                     exponent = cell["exponent"] + arc["exponent"] + decay["exponent"]
                     _add(graph, work, _PENDING, arc["state"], mantissa, exponent)
         else:
             for k in range(first, last):
-                arc = graph.arcs[np.uint64(k)]
+                arc = graph.arcs[k]
                 _add(
                     graph,
                     work,
@@ -300,7 +300,7 @@ def _wait(graph: Graph, job: Job, work: Work, number: Int, depth: int, at: int) 
     is_kept = work.opened[block["symbol"]] == at and graph.states[block["first"]]["next"] != NONE
     is_final = depth == len(graph.factors) - 1
     for k in range(run["first"], run["last"] if begins else 0):
-        kept = work.kept[np.uint64(k)]
+        kept = work.kept[k]
         state = graph.states[kept["state"]]
         factor = factors[state["factor"]]
         if factor["mantissa"]:
@@ -336,7 +336,7 @@ def _move_on(graph: Graph, job: Job, work: Work, run: Records, item: Records) ->
             cell = work.cells[_PULLED, state]
             normalise(cell)
             for k in range(graph.back_start[state], graph.back_start[state + 1]):
-                arc = graph.backs[np.uint64(k)]
+                arc = graph.backs[k]
                 if block["first"] <= arc["state"] < block["choices"]:
                     mantissa, exponent = (
                         cell["mantissa"] * arc["mantissa"],
@@ -344,7 +344,7 @@ def _move_on(graph: Graph, job: Job, work: Work, run: Records, item: Records) ->
                     )
                     _add(graph, work, _PULLED, arc["state"], mantissa, exponent)
     for k in range(run["first"], run["last"]):
-        kept = work.kept[np.uint64(k)]
+        kept = work.kept[k]
         dot = graph.states[kept["state"]]
         cell = work.cells[_PULLED, dot["item"]]
         if cell["exponent"] != _EMPTY:

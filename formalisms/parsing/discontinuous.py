@@ -79,7 +79,7 @@ class _Charts:
         return chart
 
     def fill(self, batch: Batch, mode: int) -> Iterator[_Charted]:
-        sizes, first = dict.fromkeys(tuples.GROWING, 1 << 16), 0
+        sizes, first = dict.fromkeys(tuples.GROWING, batch.room(1 << 16)), 0
         roots, origins, chart = np.full(batch.origins[-1], NONE), batch.origins, self._empty(sizes, mode)
         roots[origins[:-1]], longest = self.form.null_start, batch.lengths.max()
         while first < len(batch.starts) - 1:

@@ -3,11 +3,12 @@
 import math
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
-from formalisms.core.arrays import Bools, Floats, Ints, Records, record, starts_of, sum_by
+from formalisms.core.arrays import Bools, Floats, Int, Ints, Records, record, starts_of, sum_by
 from formalisms.core.compiler import helper, kernel, log_add
 from formalisms.core.errors import WrigError
 from formalisms.parsing.counting import from_residues
@@ -25,11 +26,11 @@ ENDLESS = -1
 
 def table_of(size: int, edges: Records, log_weight: Floats) -> RuleTable:
     """Return edges that are sorted by their heads as a rule table."""
-    children = np.stack([edges["left"], edges["right"]], axis=1).astype(np.int64)
+    below = np.stack([edges["left"], edges["right"]], axis=1).astype(np.int64)
     return RuleTable(
         starts_of(np.bincount(edges["head"], minlength=size)),
-        starts_of((children != NONE).sum(axis=1)),
-        children[children != NONE],
+        starts_of((below != NONE).sum(axis=1)),
+        below[below != NONE],
         log_weight,
         np.zeros(len(edges), dtype=np.bool_),
         np.zeros(size, dtype=np.bool_),
@@ -173,6 +174,17 @@ def _series(means: Matrix, target: Floats) -> Floats:
 
 
 @helper
+def or_last(number: Int, values: Records) -> Int:
+    """Return a place in an array whose last element stands for `NONE`."""
+    return len(values) - 1 if number == NONE else np.int64(number)
+
+
+@helper
+def children(edge: Any, values: Records) -> tuple[Int, Int]:
+    return or_last(edge["left"], values), or_last(edge["right"], values)
+
+
+@helper
 def _log_term(edge: Records, log_weight: Floats, values: Floats) -> float:
     term: float = log_weight[edge["rule"]]
     if edge["left"] != NONE:
@@ -192,8 +204,8 @@ def add_up(edges: Records, log_weight: Floats, values: Floats) -> None:
 @kernel
 def _count(edges: Records, prime: int, values: Ints) -> None:
     for k in range(len(edges)):
-        edge = edges[k]
-        values[edge["head"]] = (values[edge["head"]] + values[edge["left"]] * values[edge["right"]]) % prime
+        head, (left, right) = edges[k]["head"], children(edges[k], values)
+        values[head] = (values[head] + values[left] * values[right]) % prime
 
 
 @kernel
@@ -212,8 +224,8 @@ def _share_out(edges: Records, log_weight: Floats, log_inside: Floats, nodes: Fl
         edge = edges[k]
         share = math.exp(_log_term(edge, log_weight, log_inside) - log_inside[edge["head"]])
         uses[k] = nodes[edge["head"]] * share
-        nodes[edge["left"]] += uses[k]
-        nodes[edge["right"]] += uses[k]
+        for child in children(edge, nodes):
+            nodes[child] += uses[k]
 
 
 @kernel
@@ -221,9 +233,8 @@ def _add_entropies(edges: Records, log_weight: Floats, log_inside: Floats, value
     for k in range(len(edges)):
         edge = edges[k]
         log_share = min(0.0, _log_term(edge, log_weight, log_inside) - log_inside[edge["head"]])
-        values[edge["head"]] += math.exp(log_share) * (
-            values[edge["left"]] + values[edge["right"]] - log_share
-        )
+        left, right = children(edge, values)
+        values[edge["head"]] += math.exp(log_share) * (values[left] + values[right] - log_share)
 
 
 @kernel
@@ -231,7 +242,8 @@ def _keep_used(edges: Records, used: Bools, kept: Records) -> int:
     at = len(edges)
     for k in range(len(edges) - 1, -1, -1):
         if used[edges[k]["head"]]:
-            used[edges[k]["left"]], used[edges[k]["right"]] = True, True
+            for child in children(edges[k], used):
+                used[child] = True
             at -= 1
             kept[at] = edges[k]
     return at

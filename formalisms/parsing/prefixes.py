@@ -126,7 +126,7 @@ def follow(
                 wait = chart.waits[k]
                 total["mantissa"] = 0.0
                 for j in range(wait["first"], wait["last"]):
-                    left = chart.lefts[np.uint32(j)]
+                    left = chart.lefts[j]
                     add_product(total, demand[left["start"], wait["head"]], left)
                 add_product(here[wait["right"]], total, job.weights[wait["rule"]])
             for k in range(len(corners.flows)):

@@ -10,7 +10,7 @@ import numpy as np
 from formalisms.core.arrays import Floats, Int, Ints, Records, record, starts_of
 from formalisms.core.compiler import helper, kernel
 from formalisms.core.errors import WrigError
-from formalisms.parsing.forest import EDGE, NONE, Forest
+from formalisms.parsing.forest import EDGE, NONE, Forest, children
 
 MAX_CANDIDATES = 1 << 27
 _CANDIDATE = record(cost="f8", rule="i4", left="i4", right="i4", i="i4", j="i4", number="i4")
@@ -45,7 +45,7 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
     """
     edges = _joined(forest.base.edges, forest.edges) if forest.base else forest.edges
     values, best = forest.best
-    room = 1 << 18
+    room = min(1 << 18, 256 + 8 * len(edges))
     while True:
         search = _Search(
             min(k, MAX_CANDIDATES),
@@ -138,7 +138,8 @@ def _open(search: _Search, node: Int) -> bool:
     pool[first]["number"] = node
     for size in range(count):
         edge = search.edges[at]
-        cost = -search.values[edge["left"]] - search.values[edge["right"]] - search.log_weight[edge["rule"]]
+        left, right = children(edge, search.values)
+        cost = -search.values[left] - search.values[right] - search.log_weight[edge["rule"]]
         _set(pool[_SPARE], cost, edge, 0, 0)
         pool[_SPARE]["rule"] = at  # Of equal edges, the first ones are kept.
         _rise(pool, search.tops[_TOP], size)

@@ -15,7 +15,7 @@ from formalisms.core.hashing import mix
 from formalisms.core.instructions import prefetch
 from formalisms.parsing import heap
 from formalisms.parsing.batches import Batch
-from formalisms.parsing.forest import EDGE, NONE
+from formalisms.parsing.forest import EDGE, NONE, or_last
 from formalisms.parsing.normal_form import NormalForm, grouped
 from formalisms.parsing.scaled import SHIFTS, aligned, normalise
 
@@ -180,7 +180,7 @@ def lexical_range(rules: Rules, word: int) -> tuple[int, int]:
 def _look_ahead(rules: Rules, chart: Chart, words: Ints, at: int, is_end: bool) -> int:
     """Return the row of the facts that hold before a word, and search the arcs if it is not cached."""
     word = NONE if is_end else words[at]
-    kind = 0 if is_end else rules.classes[word]
+    kind = 0 if is_end else rules.classes[or_last(word, rules.classes)]
     row: int = 1 if is_end else 2 + kind % (len(chart.cached) - 2)
     if chart.cached[row] != kind:
         chart.cached[row] = kind
@@ -237,7 +237,7 @@ def _add(
 ) -> None:
     """Give an item, which is made if need be, one more edge: a rule, two children, and their product."""
     (start, end), (mantissa, exponent) = span, term
-    cell = chart.cells[np.uint64((slot - 1) * end + start)]
+    cell = chart.cells[(slot - 1) * end + start]
     if not cell["item"]:
         cell["mantissa"], cell["exponent"], cell["item"] = 0.0, exponent, chart.tops[_ITEMS]
         chart.tops[_ITEMS] += 1
@@ -310,7 +310,7 @@ def _build_column(rules: Rules, chart: Chart, job: Job, ahead: Bytes, word: int,
 def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, start: int, end: int) -> int:
     """Use an item that has all its edges: in unit rules, and as the right child of what waits for it."""
     item = chart.items[number]
-    cell = chart.cells[np.uint64((chart.slot_of[item["symbol"]] - 1) * end + start)]
+    cell = chart.cells[(chart.slot_of[item["symbol"]] - 1) * end + start]
     item["mantissa"] = _residue(cell["mantissa"], job.modulus) if job.mode == RESIDUE else cell["mantissa"]
     item["exponent"] = cell["exponent"]
     normalise(item)
@@ -337,18 +337,18 @@ def _finish(rules: Rules, chart: Chart, job: Job, ahead: Bytes, number: Int, sta
                 return full
             slot, (mantissa, exponent) = _slot(chart, wait["head"]), _times(job, wait["rule"], item)
             for k in range(wait["first"], wait["last"]):
-                left = chart.lefts[np.uint32(k)]
+                left = chart.lefts[k]
                 term = mantissa * left["mantissa"], exponent + left["exponent"]
-                cell = chart.cells[np.uint64((slot - 1) * end + left["start"])]
-                gap = np.uint64(np.int64(cell["exponent"] - term[1]))
+                cell = chart.cells[(slot - 1) * end + left["start"]]
+                gap = cell["exponent"] - term[1]
                 # Nearly every edge of a long sentence ends here, with no branch on its exponent.
-                if cell["item"] and gap < np.uint64(len(SHIFTS)):
+                if cell["item"] and 0 <= gap < len(SHIFTS):
                     if job.mode == SUM:
                         cell["mantissa"] += term[0] * SHIFTS[gap]
                         continue
                     if job.mode == BEST and term[0] * SHIFTS[gap] <= cell["mantissa"]:
                         continue
-                edge = np.int64(wait["rule"]), np.int64(chart.left_items[np.uint32(k)]), np.int64(number)
+                edge = np.int64(wait["rule"]), np.int64(chart.left_items[k]), np.int64(number)
                 _add(chart, job, slot, (np.int64(left["start"]), end), term, edge)
         own["cursor"] = wait["next"]
         wait = following

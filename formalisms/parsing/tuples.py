@@ -15,7 +15,7 @@ from formalisms.core.compiler import helper, kernel
 from formalisms.core.instructions import prefetch
 from formalisms.parsing import heap
 from formalisms.parsing.batches import MAX_EDGES, Batch
-from formalisms.parsing.forest import EDGE, NONE
+from formalisms.parsing.forest import EDGE, NONE, or_last
 from formalisms.parsing.normal_form import AS_IT_IS
 from formalisms.parsing.scaled import SCALED, aligned, normalise
 from formalisms.parsing.spans import BEST, RECORD, ROOM, SUM
@@ -186,14 +186,14 @@ def _scan(rules: Rules, chart: Chart, batch: Batch, at: int, length: int, unfini
 def _hashed(draft: Records) -> Int:
     bits = np.int64(0)
     for column in range(1, len(draft)):
-        bits = (bits + draft[np.uint64(column)]) * _MIXER
+        bits = (bits + draft[column]) * _MIXER
     return bits
 
 
 @helper
-def _place(chart: Chart, bits: Int, head: Int) -> np.uint64:
+def _place(chart: Chart, bits: Int, head: Int) -> Int:
     """Symbols with the same boundaries are neighbours, as they are often made together."""
-    return np.uint64(((bits >> 32) + 3 * np.int64(head)) & (len(chart.table) - 1))
+    return ((bits >> 32) + 3 * np.int64(head)) & (len(chart.table) - 1)
 
 
 @helper
@@ -207,10 +207,10 @@ def _add(
         number = chart.table[place]
         difference = chart.items[number, 0] ^ head
         for column in range(1, len(draft)):
-            difference |= chart.items[number, np.uint64(column)] ^ draft[np.uint64(column)]
+            difference |= chart.items[number, column] ^ draft[column]
         if not difference:
             break
-        place = np.uint64((np.int64(place) + 1) & (len(chart.table) - 1))
+        place = (place + 1) & (len(chart.table) - 1)
     else:
         number, size = np.uint32(chart.tops[_ITEMS]), 0
         chart.table[place], chart.items[number, 0] = number, head
@@ -223,7 +223,7 @@ def _add(
         chart.values[number]["exponent"] = 0
     chart.tops[_EDGES] += 1
     value, weight = chart.values[number], chart.weights[step["rule"]]
-    first, second = chart.values[left], chart.values[right]
+    first, second = chart.values[or_last(left, chart.values)], chart.values[or_last(right, chart.values)]
     if chart.mode == SUM:
         term = weight["mantissa"] * first["mantissa"] * second["mantissa"]
         term = aligned(value, term, weight["exponent"] + first["exponent"] + second["exponent"])
@@ -243,18 +243,18 @@ def _arrange(rules: Rules, chart: Chart, draft: Records, shape: int, left: Int, 
     """Draft the boundaries that a shape makes of its children's, and return whether they fit it."""
     end, at = 0, 0
     for k in range(rules.part_start[shape], rules.part_start[shape + 1]):
-        part = rules.parts[np.uint64(k)]
-        child, column = np.uint64(right if part["child"] else left), np.int64(part["column"])
-        start = chart.items[child, np.uint64(column)]
+        part = rules.parts[k]
+        child, column = right if part["child"] else left, np.int64(part["column"])
+        start = chart.items[child, column]
         if start < end or (start > end and not part["opens"]):
             return False
         if part["opens"]:
-            draft[np.uint64(at + 1)] = start
+            draft[at + 1] = start
             at += 2
-        end = chart.items[child, np.uint64(column + 1)]
-        draft[np.uint64(at)] = end
+        end = chart.items[child, column + 1]
+        draft[at] = end
     for rest in range(at + 1, rules.width):
-        draft[np.uint64(rest)] = 0
+        draft[rest] = 0
     return True
 
 
@@ -293,7 +293,7 @@ def _join(rules: Rules, chart: Chart, unfinished: Ids) -> int:
             if full != ROOM:
                 return full
             for j in range(probe["first"], probe["last"]):
-                _add(chart, unfinished, chart.drafts[k], pair["bits"], rules.joins[np.uint64(j)], left, right)
+                _add(chart, unfinished, chart.drafts[k], pair["bits"], rules.joins[j], left, right)
     return ROOM
 
 
