@@ -23,6 +23,7 @@ from formalisms.rig.backbone import HIDDEN
 from formalisms.rig.weighing import Weighed
 
 MAX_LENGTH = 5_000
+_USUAL_ROOM = 1 << 18
 _EXACT = 2**53
 _Filled = tuple[spans.Chart, spans.Job, int, int]
 
@@ -75,7 +76,7 @@ class ContextFree(Engine):
         try:
             chart, sizes = self._idle.pop()
         except IndexError:
-            sizes = dict.fromkeys(spans.GROWING, batch.room(1 << 18))
+            sizes = dict.fromkeys(spans.GROWING, batch.room(_USUAL_ROOM))
             chart = spans.empty_chart(self.rules, sizes)
         positions, first = len(batch.words) + len(batch.starts), 0
         unfinished = np.zeros(batch.lengths.max(initial=0) + 1, dtype=np.uint32)
@@ -89,7 +90,8 @@ class ContextFree(Engine):
             if full != spans.ROOM:
                 if sizes[name := spans.GROWING[full]] >= MAX_EDGES:
                     raise TooLargeError(last, f"{MAX_EDGES:,} items or edges")
-                sizes[name] = min(8 * sizes[name], MAX_EDGES)
+                sizes[name] *= 8
+                sizes = {key: min(max(size, _USUAL_ROOM), MAX_EDGES) for key, size in sizes.items()}
                 chart, unfinished[:] = spans.empty_chart(self.rules, sizes), 0
             first = last
         self._idle.append((chart, sizes))

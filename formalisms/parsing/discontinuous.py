@@ -39,6 +39,7 @@ from formalisms.rig.weighing import Weighed
 MAX_LENGTH = 1_000
 MAX_TREE_LENGTH = 1_000_000
 """In brackets and leaves."""
+_USUAL_ROOM = 1 << 16
 
 
 class _Word(NamedTuple):
@@ -79,7 +80,7 @@ class _Charts:
         return chart
 
     def fill(self, batch: Batch, mode: int) -> Iterator[_Charted]:
-        sizes, first = dict.fromkeys(tuples.GROWING, batch.room(1 << 16)), 0
+        sizes, first = dict.fromkeys(tuples.GROWING, batch.room(_USUAL_ROOM)), 0
         roots, origins, chart = np.full(batch.origins[-1], NONE), batch.origins, self._empty(sizes, mode)
         roots[origins[:-1]], longest = self.form.null_start, batch.lengths.max()
         while first < len(batch.starts) - 1:
@@ -101,8 +102,8 @@ class _Charts:
                     raise TooLargeError(last, f"{MAX_EDGES:,} items or edges")
                 # What is more than a quarter full now would be the next to run out. Unused edges cost nothing.
                 for name, top in zip(tuples.GROWING, chart.tops.tolist(), strict=False):
-                    if 4 * top > sizes[name] or name == short:
-                        sizes[name] = min((16 if name == "edges" else 4) * sizes[name], MAX_EDGES)
+                    growth = (16 if name == "edges" else 4) if 4 * top > sizes[name] or name == short else 1
+                    sizes[name] = min(max(growth * sizes[name], _USUAL_ROOM), MAX_EDGES)
                 chart = self._empty(sizes, mode)
             first = last
 
