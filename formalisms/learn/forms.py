@@ -60,6 +60,11 @@ class Dense:
     def size(self) -> int:
         return len(self.ranks)
 
+    @property
+    def positions(self) -> Ints:
+        """Each nonterminal's position among those of its rank."""
+        return np.asarray(np.tril(self.ranks[:, None] == self.ranks, -1).sum(axis=1))
+
     def _members(self, axis: int) -> Ints:
         """Return, by shape, the nonterminal at each position of an axis of `branching`, or `size` for none."""
         found = np.full(self.branching.shape[:2], self.size)
@@ -77,8 +82,7 @@ class Dense:
 
     def places_of(self, rules: Ints) -> Ints:
         """The inverse of `rules_at`."""
-        position = np.tril(self.ranks[:, None] == self.ranks, -1).sum(axis=1)
-        return np.ravel_multi_index((rules[:, 0], *position[rules[:, 1:]].T), self.branching.shape)
+        return np.ravel_multi_index((rules[:, 0], *self.positions[rules[:, 1:]].T), self.branching.shape)
 
     def live(self) -> tuple[Ints, Floats]:
         """Return the branching rules that have a positive number, and those numbers."""

@@ -13,14 +13,13 @@ import numpy as np
 from attrs import evolve, frozen
 
 from formalisms.cftg.terms import HOLE, Term, children_of, term
-from formalisms.core.arrays import Bits, Bools, Floats, Ints, owners_of, sum_by
+from formalisms.core.arrays import Bits, Bools, Floats, Ints, members_of, owners_of, starts_of, sum_by
 from formalisms.core.errors import OptionError
 from formalisms.core.flat_trees import FlatTrees
 from formalisms.core.hashing import GOLDEN, mix
 from formalisms.core.symbols import Terminal, Variable
 from formalisms.core.trees import Tree
 from formalisms.learn.forms import STRINGS, TREES, Form
-from formalisms.learn.plans import Plans, gathered, string_plans, tree_plans
 
 Atom = tuple[str, int]
 """A terminal and its rank."""
@@ -52,6 +51,11 @@ class _Hashes:
         return np.asarray((self.sums[end] - self.sums[begin]) * self.inverses[begin])
 
 
+def _gathered(starts: Ints, items: Ints) -> tuple[Ints, Ints]:
+    """Return the elements of some runs, and where each run begins among them."""
+    return members_of(starts, items), starts_of(np.diff(starts)[items])
+
+
 def _distinct(values: Ints, starts: Ints) -> tuple[Ints, Ints]:
     """Return the first of each kind of run, and the kind of each run."""
     keys = _Hashes(values)(starts[:-1], starts[1:])
@@ -81,7 +85,7 @@ class Sample:
         )
 
     def where(self, items: Ints) -> Self:
-        tokens, starts = gathered(self.starts, items)
+        tokens, starts = _gathered(self.starts, items)
         return evolve(self, ids=self.ids[tokens], starts=starts, counts=self.counts[items])
 
     def merged(self) -> Self:
@@ -93,7 +97,7 @@ class Sample:
         ids = number[self.ids]
         firsts, kinds = _distinct(ids, self.starts)
         counts = sum_by(kinds, self.counts, len(firsts))
-        tokens, starts = gathered(self.starts, firsts[counts > 0])
+        tokens, starts = _gathered(self.starts, firsts[counts > 0])
         return type(self)([self.atoms[atom] for atom in order], ids[tokens], starts, counts[counts > 0])
 
     @cached_property
@@ -170,8 +174,13 @@ class Sample:
         raise NotImplementedError
 
     @property
-    def layout(self) -> tuple[Plans, Ints]:
-        """The plans of the charts, and each item's skeleton."""
+    def skeletons(self) -> Ints:
+        """For each item, a number for its length, or for its tree without the labels."""
+        raise NotImplementedError
+
+    @property
+    def edges(self) -> Ints:
+        """For each item, the number of ways to cut one of its pieces into a rule's parts."""
         raise NotImplementedError
 
 
@@ -214,10 +223,13 @@ class Strings(Sample):
         item = self.item_of[begin]
         return self.words(self.starts[item], begin), self.words(end, self.starts[item + 1])
 
+    @property
+    def skeletons(self) -> Ints:
+        return self.leaves
+
     @cached_property
-    def layout(self) -> tuple[Plans, Ints]:
-        lengths = np.diff(self.starts)
-        return string_plans(int(lengths.max())), lengths
+    def edges(self) -> Ints:
+        return (self.leaves**3 - self.leaves) // 6
 
 
 def binarised(nodes: Iterable[Atom]) -> Iterator[Atom]:
@@ -305,7 +317,20 @@ class Trees(Sample):
         return stack[0]
 
     @cached_property
-    def layout(self) -> tuple[Plans, Ints]:
-        firsts, skeletons = _distinct(self.ranks[self.ids], self.starts)
-        nodes, starts = gathered(self.starts, firsts)
-        return tree_plans(nodes + 1 - self.first[nodes], starts), skeletons
+    def skeletons(self) -> Ints:
+        return _distinct(self.ranks[self.ids], self.starts)[1]
+
+    @cached_property
+    def inner(self) -> Ints:
+        """How many nodes of each node's subtree are not leaves."""
+        return (np.arange(len(self.ids)) - self.first) // 2
+
+    @cached_property
+    def cells(self) -> Ints:
+        """For each tree, the number of its subtrees and stubs."""
+        return np.add.reduceat(self.inner + 1, self.starts[:-1])
+
+    @cached_property
+    def edges(self) -> Ints:
+        below = starts_of(self.inner)
+        return np.add.reduceat(below[1:] - below[self.first], self.starts[:-1])

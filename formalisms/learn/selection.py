@@ -45,7 +45,7 @@ class Search:
         used = random.binomial(whole, min(max(affordable, _ENOUGH / sample.total), 1.0))
         held = random.binomial(used, _HELD_OUT * (1 + (sample.total < _FEW)))
         self.trainer = Trainer(sample, (used - held).astype(float), random, threads, progress)
-        self.held = Batches.laid_out(*sample.layout, sample.ids, sample.starts, held.astype(float), threads)
+        self.held = Batches.laid_out(sample, np.arange(len(held)), held.astype(float), threads)
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]
         self.floor = np.add.reduceat(log_atoms - 1, sample.starts[:-1]) - _STRANGE
         self._splits = -1
@@ -69,7 +69,7 @@ class Search:
 
     def advantage(self, fit: Fit, other: Fit) -> float:
         """Return how much likelier the held-out data are under one fit than another, in standard errors."""
-        counts, gains = self.held.rows.counts, fit.held_out - other.held_out
+        counts, gains = self.held.counts, fit.held_out - other.held_out
         total, size = (counts * gains).sum(), max(self.held.total, 1)
         return float(total / np.sqrt((counts * (gains - total / size) ** 2).sum() + 1 + (_SLACK * size) ** 2))
 
@@ -144,7 +144,7 @@ class Search:
         found = []
         for attempt, rank in product(range(self.tries), fit.counts.form.ranks):
             found.append(self._fit(self._with_another(fit.counts, rank, attempt), 2))
-            best = max(found, key=lambda each: (self.held.rows.counts * each.held_out).sum())
+            best = max(found, key=lambda each: (self.held.counts * each.held_out).sum())
             if self.advantage(best, rival) > _HOPELESS:
                 break
         return self._fit(best.counts, 2) if self.advantage(best, rival) > 0 else best
@@ -168,7 +168,7 @@ class Search:
         # Scoring every pair would cost more than the training, so only the small or the alike are scored.
         loss = {(a, b): min(uses[a], uses[b]) * (1.01 - likeness[:, a] @ likeness[:, b]) for a, b in pairs}
         hopeful = sorted(pairs, key=loss.__getitem__)[: 4 * counts.size]
-        best = max(hopeful, key=lambda pair: (hand.rows.counts * self._scores(merged(pair), hand)).sum())
+        best = max(hopeful, key=lambda pair: (hand.counts * self._scores(merged(pair), hand)).sum())
         found = self._fit(self.reopened(merged(best)), 1)
         if not forced and self.advantage(fit, found) > _HOPELESS:
             return None

@@ -7,8 +7,7 @@ import numpy as np
 from formalisms.core.arrays import Floats
 from formalisms.core.errors import WrigError
 from formalisms.learn.forms import Dense, Form
-from formalisms.learn.inside_outside import Batches
-from formalisms.learn.plans import length_plans
+from formalisms.learn.lengths import length_counts
 from formalisms.learn.samples import Atom
 
 LONGEST = 20
@@ -25,16 +24,14 @@ def _poisson(mean: float) -> Floats:
 
 def _fit_lengths(grammar: Dense, wanted: Floats) -> Dense:
     """Run EM on placeholders until the lengths' divergence from those wanted is small, or stops falling."""
-    atoms, starts = np.arange(len(grammar.lexical)), np.zeros(LONGEST, dtype=np.int64)
-    batches = Batches.laid_out(length_plans(grammar.form, LONGEST), np.arange(LONGEST), atoms, starts, wanted)
     best, before = float(wanted @ np.log(wanted)), math.inf
     for step in range(_MOST_STEPS):
-        found = batches.run(grammar)
-        divergence = best - found.log_likelihood
+        counts, weights = length_counts(grammar, wanted)
+        divergence = best - float(wanted[weights > 0] @ np.log(weights[weights > 0]))
         # One step is always taken, since it makes the grammar tight.
         if step and (divergence < _CLOSE_ENOUGH or before - divergence < 1e-3):
             return grammar
-        grammar, before = found.counts.normalised(), divergence
+        grammar, before = counts.normalised(), divergence
     raise WrigError("the lengths of this random grammar did not settle; try another seed")
 
 

@@ -39,8 +39,7 @@ class Trainer:
     ) -> None:
         """Train on the part of a sample that has these counts."""
         self.sample, self.progress = sample, progress
-        plans, skeletons = sample.layout
-        self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
+        self.batches = Batches.laid_out(sample, np.arange(len(counts)), counts, threads)
         self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
         self._dead = _DEAD
         self.work = 0
@@ -50,9 +49,7 @@ class Trainer:
             # A frequent item is cut into copies, so that each hand has its share of it.
             copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
             items = random.permutation(np.repeat(np.arange(len(counts)), copies))
-            shuffled = skeletons[items], sample.ids, sample.starts[items], counts[items] / copies[items]
-            deck = Batches.laid_out(plans, *shuffled, threads)
-            dealt = evolve(deck, items=items[deck.items]).dealt(hands)
+            dealt = Batches.laid_out(sample, items, counts[items] / copies[items], threads).dealt(hands)
             self.hands = [dealt[k] for k in random.permutation(hands)]
 
     def smoothed(self, counts: Dense) -> Dense:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import wrig
 from formalisms.learn.forms import STRINGS, TREES, Dense
 from formalisms.learn.inside_outside import Batches
-from formalisms.learn.plans import length_plans
+from formalisms.learn.lengths import length_counts
 from formalisms.learn.samples import Strings, Trees
 from wrig import Tree
 
@@ -125,19 +125,47 @@ def test_threads_change_no_bit():
 
 
 @pytest.mark.parametrize(("form", "ranks"), [(STRINGS, [0, 0, 0]), (TREES, [0, 0, 2, 2])])
-def test_the_plan_of_lengths_sums_over_all_data_of_each_length(form, ranks):
+def test_lengths_sum_over_all_data_of_each_length(form, ranks):
     def shapes(n):
         splits = (Tree("f", pair) for k in range(1, n) for pair in product(shapes(k), shapes(n - k)))
         return ["a"] if n == 1 else list(splits)
 
-    kinds, lengths = np.array(form.ranks), np.arange(5)
-    grammar = random_grammar(form, ranks, kinds, 1, 0)
-    plan = Batches.laid_out(length_plans(form, 5), lengths, np.arange(len(kinds)), 0 * lengths, np.ones(5))
-    for n, log_weight in enumerate(plan.run(grammar).log_weights[:, 0], 1):
-        sample = (
-            Strings.of([([("a", 0)] * n, 1)])
-            if form is STRINGS
-            else Trees.of((postorder(t), 1) for t in shapes(n))
-        )
+    grammar, seen = random_grammar(form, ranks, np.array(form.ranks), 1, 0), np.arange(1.0, 6)
+    (counts, weights), expected = length_counts(grammar, seen), 0
+    for n, weight in enumerate(weights, 1):
+        data = [[("a", 0)] * n] if form is STRINGS else list(map(postorder, shapes(n)))
+        atoms = [("a", 0), ("f", 2)][: len(form.ranks)]
+        sample = (Strings if form is STRINGS else Trees).of((each, 1) for each in data)
+        sample = evolve(sample, atoms=atoms)
         found = (batches := Batches.of(sample)).run(grammar)
-        assert (np.exp(found.log_weights) * batches.rows.counts).sum() == pytest.approx(math.exp(log_weight))
+        shares = np.exp(found.log_weights) * batches.counts
+        assert shares.sum() == pytest.approx(weight)
+        expected += evolve(batches, counts=shares * seen[n - 1] / weight).run(grammar).counts.flat()
+    assert counts.flat() == pytest.approx(expected)
+
+
+@given(trees, st.integers(0, 1000))
+def test_nonterminals_that_no_rule_has_change_nothing(tree, seed):
+    """They spread the others over several vectors."""
+    sample, random = Trees.of([(tree, 1)]), np.random.default_rng(seed)
+    grammar = random_grammar(TREES, [0, 2, 0, 2], sample.ranks, seed, 0.3)
+    order = np.append(0, random.permutation(np.arange(1, 36)))
+    wide = random_grammar(TREES, [0, 2] * 18, sample.ranks, seed, 1)
+    wide = evolve(wide, ranks=wide.ranks[order])
+    places, (rules, weights) = np.argsort(order)[:4], grammar.live()
+    wide.lexical[:, places] = grammar.lexical
+    wide.branching.flat[wide.places_of(np.column_stack([rules[:, 0], places[rules[:, 1:]]]))] = weights
+    narrow, found = Batches.of(sample).run(grammar), Batches.of(sample).run(wide)
+    assert found.log_likelihood == pytest.approx(narrow.log_likelihood)
+    assert found.counts.kept(places).flat() == pytest.approx(narrow.counts.flat())
+
+
+def test_a_deep_tree_does_not_underflow():
+    n, lexical, branching = 120, 1e-30, 1e-20
+    grammar = Dense(TREES, np.array([0, 2]), lexical * np.eye(2), np.full((3, 1, 1, 1, 1), branching))
+    found = Batches.of(Trees.of([([("a", 0)] * (n + 1) + [("f", 2)] * n, 1)])).run(grammar)
+    # A stub of k nodes has as many derivations as k words have bracketings, and a subtree of k nodes as k + 1.
+    catalan = math.comb(2 * n, n) // (n + 1)
+    expected = math.log(catalan) + (2 * n + 1) * math.log(lexical) + n * math.log(branching)
+    assert found.log_likelihood == pytest.approx(expected, rel=1e-12)
+    assert found.counts.lexical == pytest.approx(np.diag([n + 1, n]))
