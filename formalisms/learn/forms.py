@@ -6,6 +6,7 @@ have one shape, `B C`. Trees have three: `G(B, C)`, `G(B, H(x, x))` and `G(H(x, 
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from attrs import evolve, frozen
@@ -33,6 +34,15 @@ class Form:
 
 STRINGS = Form("sentence", "word", (0,), ((0, 0, 0),), 64)
 TREES = Form("tree", "label", (0, 2), ((0, 2, 0, 0), (2, 2, 0, 2), (2, 2, 2, 0)), 40)
+
+
+@lru_cache(64)
+def _members(form: Form, ranks: bytes) -> list[Ints]:
+    own = [np.flatnonzero(np.frombuffer(ranks, np.int64) == rank) for rank in range(max(form.ranks) + 1)]
+    table = np.full((len(own), max(map(len, own))), sum(map(len, own)))
+    for row, each in zip(table, own, strict=True):
+        row[: len(each)] = each
+    return list(table[np.transpose(form.shapes)])
 
 
 @frozen(eq=False)
@@ -67,11 +77,7 @@ class Dense:
 
     def _members(self, axis: int) -> Ints:
         """Return, by shape, the nonterminal at each position of an axis of `branching`, or `size` for none."""
-        found = np.full(self.branching.shape[:2], self.size)
-        for row, ranks in zip(found, self.form.shapes, strict=True):
-            own = np.flatnonzero(self.ranks == ranks[axis - 1])
-            row[: len(own)] = own
-        return found
+        return _members(self.form, self.ranks.tobytes())[axis - 1]
 
     def rules_at(self, places: Ints) -> Ints:
         """Return a row of shape, left side and parts for each place in the flattened `branching`."""
@@ -140,10 +146,10 @@ class Dense:
         new = Dense.zeros(self.form, self.ranks[shares.argmax(axis=0)], 0)
         padded = np.pad(shares, (0, 1))
         for shape, block in enumerate(self.branching):
-            for axis in range(1, self.branching.ndim):
-                block = np.tensordot(
-                    block, padded[np.ix_(self._members(axis)[shape], new._members(axis)[shape])], (0, 0)
-                )
+            # As many small products, since BLAS would wake its threads for a large one.
+            for axis in range(self.branching.ndim - 1, 0, -1):
+                own = padded[np.ix_(self._members(axis)[shape], new._members(axis)[shape])]
+                block = np.moveaxis(block @ own, -1, 0).copy()
             new.branching[shape] = block
         return evolve(new, lexical=self.lexical @ shares)
 

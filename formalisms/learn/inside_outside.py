@@ -1,6 +1,7 @@
 """Passes of inside-outside over a sample, in batches of `LANES` data of one skeleton."""
 
-from concurrent.futures import ThreadPoolExecutor
+import operator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from formalisms.learn.spans import LANES, Spans
 from formalisms.learn.stubs import Stubs
 
 _MOST_SHARES = 32
-_SHARE_EDGES = 2_000
+_SHARE_EDGES = 4_000
 """The work is cut into shares of at least this many edges. They depend on the data alone, so sums do too."""
 
 
@@ -36,23 +37,26 @@ class Batches:
     sample: Sample
     items: Ints
     counts: Floats
-    threads: int
+    pool: Executor | None
+    """Its threads last from pass to pass, and end when no batches are left that share it."""
 
     @classmethod
     def of(cls, sample: Sample, threads: int = 1) -> "Batches":
-        return cls.laid_out(sample, np.arange(len(sample.counts)), sample.counts, threads)
+        none = cls(
+            sample, sample.ids[:0], sample.counts[:0], ThreadPoolExecutor(threads) if threads > 1 else None
+        )
+        return none.holding(np.arange(len(sample.counts)), sample.counts)
 
-    @classmethod
-    def laid_out(cls, sample: Sample, chosen: Ints, counts: Floats, threads: int) -> "Batches":
-        """Batch those of some items that have a count."""
-        order, skeletons = np.flatnonzero(counts), sample.skeletons[chosen]
+    def holding(self, chosen: Ints, counts: Floats) -> "Batches":
+        """Batch those of some of the sample's items that have a count."""
+        order, skeletons = np.flatnonzero(counts), self.sample.skeletons[chosen]
         order = order[np.argsort(skeletons[order], kind="stable")]
         kinds = skeletons[order]
         lane = (np.arange(len(order)) - np.searchsorted(kinds, kinds)) % LANES
         row, items = np.cumsum(lane == 0) - 1, np.repeat(chosen[order[lane == 0], None], LANES, axis=1)
         weights = np.zeros(items.shape)
         items[row, lane], weights[row, lane] = chosen[order], counts[order]
-        return cls(sample, items, weights, threads)
+        return evolve(self, items=items, counts=weights)
 
     def dealt(self, hands: int) -> list["Batches"]:
         """Deal the batches out in turn. The copies of an item that come to one hand are joined."""
@@ -60,7 +64,7 @@ class Batches:
         for hand in range(hands):
             items, copies = np.unique(self.items[hand::hands].ravel(), return_inverse=True)
             counts = sum_by(copies, self.counts[hand::hands].ravel(), len(items))
-            found.append(self.laid_out(self.sample, items, counts, self.threads))
+            found.append(self.holding(items, counts))
         return found
 
     @cached_property
@@ -82,24 +86,18 @@ class Batches:
         """Return each datum's weight and, unless told not to count, the expected count of each rule."""
         sample, shares = self.sample, self.shares
         rules = Stubs(grammar, sample) if isinstance(sample, Trees) else Spans(grammar, sample)
-        logs, lexical, uses = (
-            np.zeros(self.counts.shape),
-            np.zeros(grammar.lexical.shape),
-            np.zeros(len(rules.places)),
+        found = (self.pool.map if self.pool and len(shares) > 1 else map)(
+            lambda share: rules.run(self.items[share], self.counts[share], count), shares
         )
-        with ThreadPoolExecutor(self.threads) as pool:
-            found = (pool.map if min(self.threads, len(shares)) > 1 else map)(
-                lambda share: rules.run(self.items[share], self.counts[share], count), shares
-            )
-            for share, (own, atoms, more) in zip(shares, found, strict=True):
-                logs[share] = own
-                if count:
-                    lexical += atoms
-                    uses += more
-        branching = sum_by(
-            rules.places, uses * grammar.branching.ravel()[rules.places], grammar.branching.size
-        )
-        counts = evolve(grammar, lexical=lexical, branching=branching.reshape(grammar.branching.shape))
+        logs, sums = np.zeros(self.counts.shape), list[Floats]()
+        for share, (own, *more) in zip(shares, found, strict=True):
+            logs[share], sums = own, list(map(operator.iadd, sums, more)) or more
+        if count and sums:
+            lexical, uses = rules.counted(*sums)
+            branching = sum_by(rules.places, uses, grammar.branching.size).reshape(grammar.branching.shape)
+            counts = Dense(grammar.form, grammar.ranks, lexical, branching)
+        else:
+            counts = Dense.zeros(grammar.form, grammar.ranks, len(grammar.lexical))
         parsed, weights = logs > -np.inf, self.counts
         return Pass(
             counts, logs, float((logs[parsed] * weights[parsed]).sum()), float(weights[~parsed].sum())

@@ -4,6 +4,7 @@ LLVM maps it to whatever registers the machine has. An array of vectors is a fla
 """
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,11 @@ def _floats(lanes: int) -> Any:
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind.lanes)))
 
 
-def zeros(size: int) -> Floats:
-    """Return an array that begins on a cache line."""
-    room = np.zeros(size + _LINE)
+def vectors(lanes: int, *counts: int) -> list[Floats]:
+    """Return arrays of so many zero vectors, each of which begins on a cache line."""
+    room = np.zeros(sum(counts) * lanes + _LINE)
     skip = -room.ctypes.data // room.itemsize % _LINE
-    return room[skip : skip + size]
+    return [room[a:b] for a, b in pairwise(accumulate((count * lanes for count in counts), initial=skip))]
 
 
 def _address(kind: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -64,10 +64,11 @@ def _signals(counts: Dense) -> list[int | None]:
     return [int(column.argmax()) if column.max() > 1e-9 else None for column in scores.T]
 
 
-def _most_chosen(sample: Sample) -> int:
+def _most_chosen(batches: Batches) -> int:
     """The search looks at a bounded part of the data, so it can always afford 20."""
-    each = (_MOST_PRODUCTS / Batches.of(sample).work[-1]) ** (1 / sample.form.arity)
-    return int(np.clip(each * len(sample.form.ranks), 20, MOST_CHOSEN))
+    form = batches.sample.form
+    each = (_MOST_PRODUCTS / batches.work[-1]) ** (1 / form.arity)
+    return int(np.clip(each * len(form.ranks), 20, MOST_CHOSEN))
 
 
 def _mean_size(sample: Sample) -> float:
@@ -75,14 +76,9 @@ def _mean_size(sample: Sample) -> float:
 
 
 def _stepped(
-    grammar: Dense,
-    anchors: Sequence[int | None],
-    sample: Sample,
-    steps: int,
-    threads: int,
-    progress: Progress,
+    grammar: Dense, anchors: Sequence[int | None], batches: Batches, steps: int, progress: Progress
 ) -> Estimate:
-    batches, notes = Batches.of(sample, threads), []
+    sample, notes = batches.sample, []
     for _ in range(steps):
         found = batches.run(grammar)
         if found.unparsed == batches.total:
@@ -109,18 +105,15 @@ def practical(
         raise WrigError(
             f"there are {sample.total:,.0f} {sample.form.item}s, and learning needs at least {FEWEST_ITEMS}"
         )
-    neighbours, random, most = (
-        Neighbours(sample),
-        np.random.default_rng(seed),
-        _most_chosen(sample),
-    )
+    neighbours, random, batches = Neighbours(sample), np.random.default_rng(seed), Batches.of(sample, threads)
+    most = _most_chosen(batches)
     anchors, clear = corners(neighbours, (size or most) - 1)
     if size is None or steps is None:
-        search = Search(sample, random, threads, progress)
+        search = Search(batches, random, progress)
         fit = search.first(bottom_up_weights(neighbours, anchors if size else anchors[:clear]))
         counts = (search.resized(fit, size, most) if size else search.chosen(fit, most)).counts
         if steps is None:
-            trainer = Trainer(sample, sample.counts, random, threads, progress)
+            trainer = Trainer(batches, sample.counts, random, progress)
             counts = trainer.finished(search.reopened(counts))
             notes = [
                 f"the search stopped at its limit of {most} nonterminals; `--nonterminals` can ask for more"
@@ -136,7 +129,7 @@ def practical(
         )
     weights = bottom_up_weights(neighbours, anchors)
     grammar = weights if steps else with_mean_size(weights, _mean_size(sample))
-    return _stepped(grammar, [None, *anchors.tolist()], sample, steps, threads, progress)
+    return _stepped(grammar, [None, *anchors.tolist()], batches, steps, progress)
 
 
 def exact(sample: Sample, steps: int, threads: int, progress: Progress) -> Estimate:
@@ -149,4 +142,4 @@ def exact(sample: Sample, steps: int, threads: int, progress: Progress) -> Estim
             f"the contexts seen over {exemplars.threshold:,.0f} times in these {sample.total:,.0f} "
             f"{sample.form.item}s give a grammar that derives nothing; use more data, or the practical method"
         )
-    return _stepped(grammar, exemplars.anchors, sample, steps, threads, progress)
+    return _stepped(grammar, exemplars.anchors, Batches.of(sample, threads), steps, progress)

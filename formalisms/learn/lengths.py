@@ -13,7 +13,7 @@ _LEAST = 1e-280
 def _series(grammar: Dense, longest: int) -> tuple[dict[int, Floats], list[list[Floats]]]:
     """Return series in the number of branching rules used, with a row for each number.
 
-    There is one for each rank, of the inside values, and one for each tail of each shape's parts, of their products.
+    There is one for each rank, of the inside values, and one for each tail of a shape's parts, of their products.
     """
     form, width = grammar.form, grammar.branching.shape[1]
     inside = {rank: np.zeros((longest, width)) for rank in form.ranks}

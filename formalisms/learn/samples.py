@@ -232,17 +232,6 @@ class Strings(Sample):
         return (self.leaves**3 - self.leaves) // 6
 
 
-def binarised(nodes: Iterable[Atom]) -> Iterator[Atom]:
-    """Make a tree in postorder binary, with the same leaves.
-
-    A node with one child is dropped. The children after the first of a wider node `X` go under a node `@X`.
-    """
-    for label, rank in nodes:
-        if rank != 1:
-            yield from [(f"@{label}", 2)] * (rank - 2)
-            yield label, min(rank, 2)
-
-
 class Trees(Sample):
     form = TREES
 
@@ -257,6 +246,24 @@ class Trees(Sample):
         for text, rank in map(self.atoms.__getitem__, self.ids.tolist()):
             stack[len(stack) - rank :] = [Tree(text, tuple(stack[-rank:])) if rank else text]
         return iter(stack)
+
+    def binarised(self) -> "Trees":
+        """Return binary trees with the same leaves.
+
+        A node with one child is dropped. The children after the first of a wider node `X` go under a node `@X`.
+        """
+        own = [(text, min(rank, 2)) for text, rank in self.atoms]
+        rest = [
+            (f"@{text}", 2) if rank > 2 else atom for (text, rank), atom in zip(self.atoms, own, strict=True)
+        ]
+        numbers = {atom: k for k, atom in enumerate(dict.fromkeys(a for a in own + rest if a[1] != 1))}
+        last, others = (
+            np.array([numbers.get(atom, 0) for atom in each], dtype=np.int64) for each in (own, rest)
+        )
+        sizes = np.abs(self.ranks - 1)[self.ids]
+        ids, ends = np.repeat(others[self.ids], sizes), starts_of(sizes)
+        ids[ends[1:][sizes > 0] - 1] = last[self.ids[sizes > 0]]
+        return Trees(list(numbers), ids, ends[self.starts], self.counts)
 
     def _children(self, nodes: Ints) -> tuple[Ints, Ints]:
         return self.first[nodes - 1] - 1, nodes - 1

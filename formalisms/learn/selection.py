@@ -10,7 +10,6 @@ from scipy.special import entr
 from formalisms.core.arrays import Floats
 from formalisms.learn.forms import Dense
 from formalisms.learn.inside_outside import Batches
-from formalisms.learn.samples import Sample
 from formalisms.learn.training import Progress, Trainer
 
 _HELD_OUT, _FEW = 0.15, 1000
@@ -38,14 +37,15 @@ class Fit(NamedTuple):
 
 
 class Search:
-    def __init__(self, sample: Sample, random: np.random.Generator, threads: int, progress: Progress) -> None:
-        self.sample, self.random = sample, random
+    def __init__(self, batches: Batches, random: np.random.Generator, progress: Progress) -> None:
+        self.sample = sample = batches.sample
+        self.random = random
         whole = np.ceil(sample.counts).astype(np.int64)
-        affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / Batches.of(sample).work[-1])
+        affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / batches.work[-1])
         used = random.binomial(whole, min(max(affordable, _ENOUGH / sample.total), 1.0))
         held = random.binomial(used, _HELD_OUT * (1 + (sample.total < _FEW)))
-        self.trainer = Trainer(sample, (used - held).astype(float), random, threads, progress)
-        self.held = Batches.laid_out(sample, np.arange(len(held)), held.astype(float), threads)
+        self.trainer = Trainer(batches, (used - held).astype(float), random, progress)
+        self.held = batches.holding(np.arange(len(held)), held.astype(float))
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]
         self.floor = np.add.reduceat(log_atoms - 1, sample.starts[:-1]) - _STRANGE
         self._splits = -1

@@ -5,6 +5,7 @@ given to the rules. That is O(n³K² + n²K³). A cell keeps its own power of tw
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -198,50 +199,53 @@ def _run(
             _outside(rules, chart, ids, offsets[row], lengths[row], atoms, uses)
 
 
+@lru_cache(2)
+def _trios(size: int, packed: bytes) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """Return `_Rules` from `trio_start` on, with places for weights. Most passes keep the last one's."""
+    live = np.frombuffer(packed, np.bool_).reshape(size, size, size)
+    # A root needs the start's rules alone, and any other span those of the nonterminals on a right side.
+    used = live.any(axis=(0, 1)) | live.any(axis=(0, 2))
+    wanted = np.stack([used, np.arange(size) == 0])[:, None, None, :] & live.transpose(1, 2, 0)
+    sides = wanted.any(axis=3)
+    rank = np.cumsum(sides, axis=2) - 1
+    stems, last = np.divmod(np.flatnonzero(sides), size)
+    column = rank[sides] % 3
+    trio, (root, first) = np.cumsum(column == 0) - 1, np.divmod(stems[column == 0], size)
+    trios, places = np.zeros((len(root), 4), dtype=np.int64), np.full((len(root), size, 3), -1)
+    trios[:, 0], trios[trio, 1 + column] = first, last
+    own = (np.arange(size) * size + stems[:, None] % size) * size + last[:, None]
+    places[trio, :, column] = np.where(wanted[sides], own, -1)
+    rows = (places[..., 0] & places[..., 1] & places[..., 2]) >= 0
+    trio_start, left = np.searchsorted(root, np.arange(3)), np.flatnonzero(rows) % size
+    return trio_start, trios, starts_of(rows.sum(axis=1)), left, places[rows]
+
+
 class Spans:
     """A grammar laid out for the kernel."""
 
     def __init__(self, grammar: Dense, sample: Sample) -> None:
-        self.sample, size, live = sample, grammar.size, grammar.branching[0] > 0
-        # A root needs the start's rules alone, and any other span those of the nonterminals on a right side.
-        used = live.any(axis=(0, 1)) | live.any(axis=(0, 2))
-        wanted = np.stack([used, np.arange(size) == 0])[:, None, None, :] & live.transpose(1, 2, 0)
-        sides = wanted.any(axis=3)
-        rank = np.cumsum(sides, axis=2) - 1
-        stems, last = np.divmod(np.flatnonzero(sides), size)
-        column = rank[sides] % 3
-        trio, (root, first) = np.cumsum(column == 0) - 1, np.divmod(stems[column == 0], size)
-        trios, places = np.zeros((len(root), 4), dtype=np.int64), np.full((len(root), size, 3), -1)
-        trios[:, 0], trios[trio, 1 + column] = first, last
-        own = (np.arange(size) * size + stems[:, None] % size) * size + last[:, None]
-        places[trio, :, column] = np.where(wanted[sides], own, -1)
-        rows = (places[..., 0] & places[..., 1] & places[..., 2]) >= 0
-        places = places[rows]
-        self._counted = np.flatnonzero(places >= 0)
-        self.places = places.ravel()[self._counted]
-        """Of the rules that are counted, in the flattened `branching`. One may come twice."""
+        trio_start, trios, row_start, left, places = _trios(grammar.size, (grammar.branching > 0).tobytes())
+        self.sample, self.places = sample, np.maximum(places.ravel(), 0)
+        """Of the rules that are counted, in the flattened `branching`. One may come several times."""
+        weights = grammar.branching.ravel()[places] * (places >= 0)
         self._rules = _Rules(
-            np.ascontiguousarray(grammar.lexical),
-            np.searchsorted(root, np.arange(3)),
-            trios,
-            starts_of(rows.sum(axis=1)),
-            np.flatnonzero(rows) % size,
-            grammar.branching.ravel()[places] * (places >= 0),
+            np.ascontiguousarray(grammar.lexical), trio_start, trios, row_start, left, weights
         )
 
     def run(self, items: Ints, counts: Floats, count: bool) -> tuple[Floats, Floats, Floats]:
-        """Return the log weight in each lane, the counts of atoms, and the rules' counts over their weights."""
+        """Return the log weight in each lane, and what was counted of atoms and of rules."""
         rules, sample, logs = self._rules, self.sample, np.zeros(counts.shape)
         lengths, size = sample.leaves[items[:, 0]], rules.lexical.shape[1]
         longest = int(lengths.max())
         cells = longest * (longest + 1) // 2
-        inside, outside, scale, factors = (
-            lanes.zeros(each * LANES) for each in (cells * size, cells * size, cells, longest)
+        inside, outside, scale, factors, uses = lanes.vectors(
+            LANES, cells * size, cells * size, cells, longest, rules.weights.size * count
         )
         chart = _Chart(inside, outside, scale, factors, np.zeros(longest, dtype=np.int64))
-        atoms, uses = (
-            np.zeros((len(rules.lexical) * count, size)),
-            lanes.zeros(rules.weights.size * LANES * count),
-        )
+        atoms = np.zeros((len(rules.lexical) * count, size))
         _run(rules, chart, sample.ids, sample.starts[items], lengths, counts, logs, atoms, uses)
-        return logs, atoms, np.einsum("ij->i", uses.reshape(-1, LANES))[self._counted] if count else uses
+        return logs, atoms, np.einsum("ij->i", uses.reshape(-1, LANES))
+
+    def counted(self, atoms: Floats, uses: Floats) -> tuple[Floats, Floats]:
+        """Return the counts of `lexical` and of `places`, given the sums of what `run` returned."""
+        return atoms, uses * self._rules.weights.ravel()

@@ -1,12 +1,13 @@
 """Inside-outside for dense tree grammars, on one tree at a time, with a nonterminal in each lane.
 
-A node has a cell for the stub down to each foot at or below it, nearest first, and then one for its subtree. An edge
-cuts a cell at a node m into three parts: the stub down to m, a child of m, and that child's sibling. The rules take
+A node has a cell for the stub down to each foot at or below it, nearest first, and then one for its subtree. An
+edge cuts a cell at a node m into the stub down to m, a child of m, and that child's sibling. The rules take
 these in one at a time: the sibling once for m, the child once for each of m's cells, and the stub for each edge.
 That is O(nK⁴ + n²K³ + n³K²). A cell keeps its own power of two, so nothing underflows.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -136,7 +137,7 @@ def _is_empty(scale: Floats, cell: int) -> bool:
 
 @helper
 def _parts(chart: _Chart, inner: Ints, node: int, shape: int) -> tuple[int, int, int, int]:
-    """Return the sibling's cell, the first cells of the child and of the node that have a shape, and how many do."""
+    """Return the sibling's cell, the child's and the node's first cells of a shape, and how many have it."""
     right = node - 1
     left, base = right - 1 - 2 * inner[right], chart.base
     if shape == 0:
@@ -289,45 +290,51 @@ def _run(
             _outside(rules, chart, ids[begin:end], inner[begin:end], atoms, uses)
 
 
+@lru_cache(2)
+def _trie(size: int, live: bytes) -> tuple[Ints, list[_Level]]:
+    """Return the lane of each rule, and the levels. Most passes have the same rules as the one before."""
+    width = -(-size // _LANES)
+    shape, left, stub, first, second = np.unravel_index(np.frombuffer(live, np.int64), (3, *[size] * 4))
+    child, sibling = np.where(shape == 2, (first, second), (second, first))
+    keys = (((shape * width + left // _LANES) * size + stub) * size + child) * size + sibling
+    (keys, vector), levels = np.unique(keys, return_inverse=True), []
+    for depth in (2, 1, 0):
+        above, part = np.divmod(keys, size)
+        keys = above[np.diff(above, prepend=-1) > 0] if depth else np.arange(3 * width)
+        start = np.append(np.searchsorted(above, keys), len(above))
+        shape_start = np.searchsorted(keys, np.arange(4) * width * size**depth)
+        levels.append(_Level(start.astype(np.uint32), part.astype(np.uint32), shape_start))
+    return vector * _LANES + left % _LANES, levels
+
+
 class Stubs:
     """A grammar laid out for the kernel."""
 
     def __init__(self, grammar: Dense, sample: Trees) -> None:
-        self.sample, size = sample, grammar.branching.shape[1]
-        width = -(-size // _LANES)
-        self.places = np.flatnonzero(grammar.branching > 0)
+        self.sample, self.places = sample, np.flatnonzero(grammar.branching > 0)
         """Of the rules that are counted, in the flattened `branching`."""
-        shape, left, stub, first, second = np.unravel_index(self.places, grammar.branching.shape)
-        child, sibling = np.where(shape == 2, (first, second), (second, first))
-        keys = (((shape * width + left // _LANES) * size + stub) * size + child) * size + sibling
-        keys, vector = np.unique(keys, return_inverse=True)
-        self._lanes, weights = vector * _LANES + left % _LANES, lanes.zeros(len(keys) * _LANES)
+        self._lanes, levels = _trie(grammar.branching.shape[1], self.places.tobytes())
+        width, stride = int(levels[2].shape_start[1]), int(np.diff(levels[1].shape_start).max())
+        self._fits = sample.ranks[:, None] == grammar.ranks
+        self._slots = (np.arange(len(sample.atoms))[:, None] * width * _LANES + grammar.positions)[self._fits]
+        weights, lexical = lanes.vectors(_LANES, len(levels[0].part), len(sample.atoms) * width)
         weights[self._lanes] = grammar.branching.ravel()[self.places]
-        levels = []
-        for depth in (2, 1, 0):
-            above, part = np.divmod(keys, size)
-            keys = np.unique(above) if depth else np.arange(3 * width)
-            start = np.append(np.searchsorted(above, keys), len(above))
-            shape_start = np.searchsorted(keys, np.arange(4) * width * size**depth)
-            levels.append(_Level(start.astype(np.uint32), part.astype(np.uint32), shape_start))
-        self._fits, self._positions = sample.ranks[:, None] == grammar.ranks, grammar.positions
-        lexical = lanes.zeros(len(self._fits) * width * _LANES)
-        for rank in grammar.form.ranks:
-            own = grammar.lexical[:, grammar.ranks == rank] * (sample.ranks == rank)[:, None]
-            lexical.reshape(len(own), -1)[:, : own.shape[1]] += own
-        self._rules = _Rules(width, int(np.diff(levels[1].shape_start).max()), lexical, weights, *levels)
+        lexical[self._slots] = grammar.lexical[self._fits]
+        self._rules = _Rules(width, stride, lexical, weights, *levels)
 
     def run(self, items: Ints, counts: Floats, count: bool) -> tuple[Floats, Floats, Floats]:
-        """Return the log weight in each lane, the counts of atoms, and the rules' counts over their weights."""
+        """Return the log weight in each lane, and what was counted of atoms and of rules."""
         rules, sample, used = self._rules, self.sample, counts > 0
         cells, nodes = int(sample.cells[items].max()), 2 * int(sample.leaves[items].max())
         sizes = cells * rules.width, cells * rules.stride, len(rules.child.part)
-        chart = _Chart(
-            *(_Values(*(lanes.zeros(size * _LANES) for size in sizes)) for _ in range(2)),
-            *(lanes.zeros(size * _LANES) for size in (cells, cells, rules.width * _LANES)),
-            *np.zeros((2, nodes), dtype=np.int64),
+        *values, scale, lower_scale, back = lanes.vectors(
+            _LANES, *sizes, *sizes, cells, cells, rules.width * _LANES
         )
-        atoms, uses = (lanes.zeros(len(each) * count) for each in (rules.lexical, rules.weights))
+        inside, outside = _Values(*values[:3]), _Values(*values[3:])
+        chart = _Chart(inside, outside, scale, lower_scale, back, *np.zeros((2, nodes), dtype=np.int64))
+        atoms, uses = lanes.vectors(
+            _LANES, len(self._fits) * rules.width * count, len(rules.sibling.part) * count
+        )
         found, logs = np.zeros(used.sum()), np.zeros(counts.shape)
         _run(
             rules,
@@ -343,6 +350,10 @@ class Stubs:
         )
         logs[used] = found
         logs = np.where(used, logs, logs[:, :1])
-        if not count:
-            return logs, atoms, uses
-        return logs, atoms.reshape(len(self._fits), -1)[:, self._positions] * self._fits, uses[self._lanes]
+        return logs, atoms, uses
+
+    def counted(self, atoms: Floats, uses: Floats) -> tuple[Floats, Floats]:
+        """Return the counts of `lexical` and of `places`, given the sums of what `run` returned."""
+        lexical = np.zeros(self._fits.shape)
+        lexical[self._fits] = atoms[self._slots]
+        return lexical, (uses * self._rules.weights)[self._lanes]

@@ -12,7 +12,6 @@ from formalisms.core.arrays import Floats
 from formalisms.learn.em import converged
 from formalisms.learn.forms import Dense
 from formalisms.learn.inside_outside import Batches, Pass
-from formalisms.learn.samples import Sample
 
 Progress = Callable[[int], object]
 """Is told how many data each step has gone through."""
@@ -35,11 +34,11 @@ _TOLERANCE = 5e-5
 
 class Trainer:
     def __init__(
-        self, sample: Sample, counts: Floats, random: np.random.Generator, threads: int, progress: Progress
+        self, whole: Batches, counts: Floats, random: np.random.Generator, progress: Progress
     ) -> None:
         """Train on the part of a sample that has these counts."""
-        self.sample, self.progress = sample, progress
-        self.batches = Batches.laid_out(sample, np.arange(len(counts)), counts, threads)
+        self.sample = sample = whole.sample
+        self.batches, self.progress = whole.holding(np.arange(len(counts)), counts), progress
         self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
         self._dead = _DEAD
         self.work = 0
@@ -49,7 +48,7 @@ class Trainer:
             # A frequent item is cut into copies, so that each hand has its share of it.
             copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
             items = random.permutation(np.repeat(np.arange(len(counts)), copies))
-            dealt = Batches.laid_out(sample, items, counts[items] / copies[items], threads).dealt(hands)
+            dealt = whole.holding(items, counts[items] / copies[items]).dealt(hands)
             self.hands = [dealt[k] for k in random.permutation(hands)]
 
     def smoothed(self, counts: Dense) -> Dense:

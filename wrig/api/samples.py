@@ -13,7 +13,7 @@ from formalisms.core.errors import OptionError, WrigError
 from formalisms.core.flat_trees import LEAF
 from formalisms.core.trees import Tree
 from formalisms.learn.inside_outside import Batches
-from formalisms.learn.samples import Sample, Strings, Trees, binarised
+from formalisms.learn.samples import Sample, Strings, Trees
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import GrammarWarning
@@ -73,15 +73,13 @@ def prepared(sample: Sample, max_length: int | None) -> Sample:
     """Return the distinct items that can be learned from, binary if they are trees, and say what was changed."""
     name, total = sample.form.item, sample.total
     longest = MOST_WORDS if max_length is None else min(max_length, MOST_WORDS)
-    if not is_binary(sample):
+    if isinstance(sample, Trees) and not is_binary(sample):
         odd = np.unique(sample.item_of[~np.isin(sample.ranks, sample.form.ranks)[sample.ids]])
         note(
             f"{sample.counts[odd].sum():,.0f} of {total:,.0f} trees are not binary: nodes with one child are "
             "dropped, and a wider node X keeps its first child and puts the rest under @X"
         )
-        nodes = np.split(sample.ids, sample.starts[1:-1])
-        rebuilt = (binarised(map(sample.atoms.__getitem__, each.tolist())) for each in nodes)
-        sample = Trees.of(zip(rebuilt, sample.counts, strict=True))
+        sample = sample.binarised()
     if (long := sample.leaves > longest).any():
         note(
             f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {longest} words, and are "
