@@ -1,21 +1,22 @@
-"""Passes of inside-outside over a sample, in batches of `LANES` data of one skeleton."""
+"""Passes of inside-outside over a sample, which is laid out in batches of up to `LANES` data of one skeleton."""
 
 import operator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from attrs import evolve, frozen
 
-from formalisms.core.arrays import Floats, Ints, starts_of, sum_by
+from formalisms.core.arrays import Bools, Floats, Ints, starts_of, sum_by
 from formalisms.learn.forms import Dense
 from formalisms.learn.samples import Sample, Trees
 from formalisms.learn.spans import LANES, Spans
 from formalisms.learn.stubs import Stubs
 
 _MOST_SHARES = 32
-_SHARE_EDGES = 4_000
-"""The work is cut into shares of at least this many edges. They depend on the data alone, so sums do too."""
+_SHARE_COST, _ATOM_COST = 50_000, 8
+"""The work is cut into shares that cost as much as so many edges. They depend on the data alone, so sums do too."""
 
 
 @frozen(eq=False)
@@ -24,7 +25,7 @@ class Pass:
 
     counts: Dense
     log_weights: Floats
-    """For each lane of each batch."""
+    """For each item."""
     log_likelihood: float
     """Of the data that have a parse."""
     unparsed: float
@@ -32,7 +33,7 @@ class Pass:
 
 @frozen(eq=False)
 class Batches:
-    """A row for each batch, and a column for each lane. A spare lane repeats the first, and counts it 0 times."""
+    """Some of a sample's items, in the order of their skeletons, with their counts."""
 
     sample: Sample
     items: Ints
@@ -42,44 +43,49 @@ class Batches:
 
     @classmethod
     def of(cls, sample: Sample, threads: int = 1) -> "Batches":
-        none = cls(
-            sample, sample.ids[:0], sample.counts[:0], ThreadPoolExecutor(threads) if threads > 1 else None
-        )
-        return none.holding(np.arange(len(sample.counts)), sample.counts)
+        items, pool = np.arange(len(sample.counts)), ThreadPoolExecutor(threads) if threads > 1 else None
+        return cls(sample, items, sample.counts, pool).holding(items, sample.counts)
 
-    def holding(self, chosen: Ints, counts: Floats) -> "Batches":
+    def holding(self, items: Ints, counts: Floats) -> "Batches":
         """Batch those of some of the sample's items that have a count."""
-        order, skeletons = np.flatnonzero(counts), self.sample.skeletons[chosen]
-        order = order[np.argsort(skeletons[order], kind="stable")]
-        kinds = skeletons[order]
-        lane = (np.arange(len(order)) - np.searchsorted(kinds, kinds)) % LANES
-        row, items = np.cumsum(lane == 0) - 1, np.repeat(chosen[order[lane == 0], None], LANES, axis=1)
-        weights = np.zeros(items.shape)
-        items[row, lane], weights[row, lane] = chosen[order], counts[order]
-        return evolve(self, items=items, counts=weights)
+        order = np.flatnonzero(counts)
+        order = order[np.argsort(self.sample.skeletons[items[order]], kind="stable")]
+        return evolve(self, items=items[order], counts=counts[order])
+
+    @cached_property
+    def firsts(self) -> Bools:
+        """Which items begin a batch."""
+        kinds = self.sample.skeletons[self.items]
+        return np.asarray((np.arange(len(kinds)) - np.searchsorted(kinds, kinds)) % LANES == 0)
 
     def dealt(self, hands: int) -> list["Batches"]:
         """Deal the batches out in turn. The copies of an item that come to one hand are joined."""
-        found = []
-        for hand in range(hands):
-            items, copies = np.unique(self.items[hand::hands].ravel(), return_inverse=True)
-            counts = sum_by(copies, self.counts[hand::hands].ravel(), len(items))
-            found.append(self.holding(items, counts))
-        return found
+        keys = (np.cumsum(self.firsts) - 1) % hands * len(self.sample.counts) + self.items
+        keys, copies = np.unique(keys, return_inverse=True)
+        (hand, items), counts = (
+            np.divmod(keys, len(self.sample.counts)),
+            sum_by(copies, self.counts, len(keys)),
+        )
+        ends = pairwise(np.searchsorted(hand, np.arange(hands + 1)).tolist())
+        return [self.holding(items[begin:end], counts[begin:end]) for begin, end in ends]
 
     @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
 
     @cached_property
-    def work(self) -> Ints:
-        """How many edges there are before each batch."""
-        return starts_of(self.sample.edges[self.items[:, 0]] + 1)
+    def work(self) -> int:
+        """The edges of one item of each batch, which is how the learner budgets its search."""
+        return int((self.sample.edges[self.items[self.firsts]] + 1).sum())
 
     @cached_property
     def shares(self) -> list[slice]:
-        marks = np.linspace(0, self.work[-1], min(self.work[-1] // _SHARE_EDGES, _MOST_SHARES) + 2)
-        cuts = np.unique(np.searchsorted(self.work, marks)).tolist()
+        """Only the first, which has the shortest sentences, may leave lanes empty."""
+        size, sample = len(self.items), self.sample
+        costs = starts_of(sample.edges[self.items] + _ATOM_COST * np.diff(sample.starts)[self.items])
+        marks = np.linspace(0, costs[-1], min(costs[-1] // _SHARE_COST, _MOST_SHARES) + 2)
+        rows = (size - np.searchsorted(costs, marks[1:])) // LANES
+        cuts = np.unique(np.append(0, size - LANES * rows)).tolist()
         return list(map(slice, cuts, cuts[1:]))
 
     def run(self, grammar: Dense, count: bool = True) -> Pass:

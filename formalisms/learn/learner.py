@@ -67,7 +67,7 @@ def _signals(counts: Dense) -> list[int | None]:
 def _most_chosen(batches: Batches) -> int:
     """The search looks at a bounded part of the data, so it can always afford 20."""
     form = batches.sample.form
-    each = (_MOST_PRODUCTS / batches.work[-1]) ** (1 / form.arity)
+    each = (_MOST_PRODUCTS / batches.work) ** (1 / form.arity)
     return int(np.clip(each * len(form.ranks), 20, MOST_CHOSEN))
 
 

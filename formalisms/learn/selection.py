@@ -33,7 +33,7 @@ _MOST_TRIES = 8
 class Fit(NamedTuple):
     counts: Dense
     held_out: Floats
-    """The log-probability of each lane of the held-out batches."""
+    """The log-probability of each held-out item."""
 
 
 class Search:
@@ -41,7 +41,7 @@ class Search:
         self.sample = sample = batches.sample
         self.random = random
         whole = np.ceil(sample.counts).astype(np.int64)
-        affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / batches.work[-1])
+        affordable = min(_MOST_ITEMS / sample.total, _MOST_WORK / batches.work)
         used = random.binomial(whole, min(max(affordable, _ENOUGH / sample.total), 1.0))
         held = random.binomial(used, _HELD_OUT * (1 + (sample.total < _FEW)))
         self.trainer = Trainer(batches, (used - held).astype(float), random, progress)
@@ -49,7 +49,7 @@ class Search:
         log_atoms = np.log(sample.frequencies / sample.frequencies.sum())[sample.ids]
         self.floor = np.add.reduceat(log_atoms - 1, sample.starts[:-1]) - _STRANGE
         self._splits = -1
-        self.tries = int(np.clip(_SEARCH_WORK // self.trainer.batches.work[-1], 2, _MOST_TRIES))
+        self.tries = int(np.clip(_SEARCH_WORK // self.trainer.batches.work, 2, _MOST_TRIES))
 
     def _scores(self, counts: Dense, batches: Batches) -> Floats:
         logs = batches.run(self.trainer.smoothed(counts), count=False).log_weights

@@ -1,7 +1,8 @@
-"""Inside-outside for dense string grammars, on `LANES` sentences of one length at a time.
+"""Inside-outside for dense string grammars, on `LANES` sentences at a time.
 
 For each span and each right side, the products of the parts are first summed over the span's cuts, and only then
-given to the rules. That is O(n³K² + n²K³). A cell keeps its own power of two, so nothing underflows.
+given to the rules. That is O(n³K² + n²K³). A cell keeps its own power of two, so nothing underflows. A sentence
+that is shorter than the others is padded, and has its root at an earlier cell.
 """
 
 import math
@@ -29,6 +30,8 @@ class _Rules(NamedTuple):
     """
 
     lexical: Floats
+    recursive: bool
+    """Whether the start is on a right side, and so has its rules in both groups."""
     trio_start: Ints
     trios: Ints
     """The first part, and the three last parts."""
@@ -69,6 +72,13 @@ def _set_factors(chart: _Chart, cuts: int, scale: Any) -> None:
 
 
 @helper
+def _trios_of(rules: _Rules, lengths: Ints, last: int, cuts: int) -> tuple[int, int]:
+    """Return the first trio that a span needs, and the end of them. The lengths ascend."""
+    whole, root = cuts == lengths[LANES - 1] - 1, cuts == last and last >= lengths[0] - 1
+    return rules.trio_start[int(whole)], rules.trio_start[2 if whole or (root and not rules.recursive) else 1]
+
+
+@helper
 def _gather(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int) -> None:
     """Add to a span's inside values what a trio's rules make of its cuts."""
     width, inside = rules.lexical.shape[1], chart.inside
@@ -90,22 +100,22 @@ def _gather(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int) -> None
 
 
 @helper
-def _inside(rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, length: int) -> None:
+def _inside(rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, lengths: Ints) -> None:
     width, cell = rules.lexical.shape[1], 0
-    for last in range(length):
+    for last in range(lengths[LANES - 1]):
         for cuts in range(last + 1):
             at, scale = cell * width, _spread(0.0)
             for a in range(at, at + width):
                 store(chart.inside, a, scale)
                 store(chart.outside, a, scale)
             if cuts:
-                scale, root = _cut(chart, last, cuts), int(cuts == length - 1)
+                scale, (low, high) = _cut(chart, last, cuts), _trios_of(rules, lengths, last, cuts)
                 _set_factors(chart, cuts, scale)
-                for trio in range(rules.trio_start[root], rules.trio_start[root + 1]):
+                for trio in range(low, high):
                     _gather(rules, chart, np.uint64(trio), at, cuts)
             else:
                 for lane in range(LANES):
-                    atom = np.uint64(ids[offsets[lane] + last])
+                    atom = np.uint64(ids[offsets[lane] + min(last, lengths[lane] - 1)])
                     for a in range(width):
                         chart.inside[np.uint64((at + a) * LANES + lane)] = rules.lexical[atom, np.uint64(a)]
             peak = _spread(0.0)
@@ -151,8 +161,9 @@ def _scatter(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int, uses: 
 
 @helper
 def _outside(
-    rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, length: int, atoms: Floats, uses: Floats
+    rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, lengths: Ints, atoms: Floats, uses: Floats
 ) -> None:
+    length = lengths[LANES - 1]
     width, cell = rules.lexical.shape[1], length * (length + 1) // 2
     for last in range(length - 1, -1, -1):
         for cuts in range(last, -1, -1):
@@ -164,12 +175,12 @@ def _outside(
             if cuts:
                 _cut(chart, last, cuts)
                 _set_factors(chart, cuts, _load(chart.scale, cell))
-                root = int(cuts == length - 1)
-                for trio in range(rules.trio_start[root], rules.trio_start[root + 1]):
+                low, high = _trios_of(rules, lengths, last, cuts)
+                for trio in range(low, high):
                     _scatter(rules, chart, np.uint64(trio), at, cuts, uses)
             else:
                 for lane in range(LANES):
-                    atom = np.uint64(ids[offsets[lane] + last])
+                    atom = np.uint64(ids[offsets[lane] + min(last, lengths[lane] - 1)])
                     for a in range(width):
                         k = np.uint64((at + a) * LANES + lane)
                         atoms[atom, np.uint64(a)] += chart.inside[k] * chart.outside[k]
@@ -190,8 +201,8 @@ def _run(
     """Give each lane its log weight. If `atoms` has room, count them, and the rules' uses over their weights."""
     for row in range(len(lengths)):
         _inside(rules, chart, ids, offsets[row], lengths[row])
-        root = lengths[row] * (lengths[row] + 1) // 2 - 1
         for lane in range(LANES):
+            root = lengths[row, lane] * (lengths[row, lane] + 1) // 2 - 1
             at = root * rules.lexical.shape[1] * LANES + lane
             logs[row, lane] = math.log(chart.inside[at]) + chart.scale[root * LANES + lane] * math.log(2.0)
             chart.outside[at] = counts[row, lane] / chart.inside[at]
@@ -200,11 +211,11 @@ def _run(
 
 
 @lru_cache(2)
-def _trios(size: int, packed: bytes) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    """Return `_Rules` from `trio_start` on, with places for weights. Most passes keep the last one's."""
+def _trios(size: int, packed: bytes) -> tuple[bool, Ints, Ints, Ints, Ints, Ints]:
+    """Return `_Rules` from `recursive` on, with places for weights. Most passes keep the last one's."""
     live = np.frombuffer(packed, np.bool_).reshape(size, size, size)
     # A root needs the start's rules alone, and any other span those of the nonterminals on a right side.
-    used = live.any(axis=(0, 1)) | live.any(axis=(0, 2))
+    used = np.asarray(live.any(axis=(0, 1)) | live.any(axis=(0, 2)))
     wanted = np.stack([used, np.arange(size) == 0])[:, None, None, :] & live.transpose(1, 2, 0)
     sides = wanted.any(axis=3)
     rank = np.cumsum(sides, axis=2) - 1
@@ -217,25 +228,29 @@ def _trios(size: int, packed: bytes) -> tuple[Ints, Ints, Ints, Ints, Ints]:
     places[trio, :, column] = np.where(wanted[sides], own, -1)
     rows = (places[..., 0] & places[..., 1] & places[..., 2]) >= 0
     trio_start, left = np.searchsorted(root, np.arange(3)), np.flatnonzero(rows) % size
-    return trio_start, trios, starts_of(rows.sum(axis=1)), left, places[rows]
+    return bool(used[0]), trio_start, trios, starts_of(rows.sum(axis=1)), left, places[rows]
 
 
 class Spans:
     """A grammar laid out for the kernel."""
 
     def __init__(self, grammar: Dense, sample: Sample) -> None:
-        trio_start, trios, row_start, left, places = _trios(grammar.size, (grammar.branching > 0).tobytes())
+        recursive, trio_start, trios, row_start, left, places = _trios(
+            grammar.size, (grammar.branching > 0).tobytes()
+        )
         self.sample, self.places = sample, np.maximum(places.ravel(), 0)
         """Of the rules that are counted, in the flattened `branching`. One may come several times."""
         weights = grammar.branching.ravel()[places] * (places >= 0)
         self._rules = _Rules(
-            np.ascontiguousarray(grammar.lexical), trio_start, trios, row_start, left, weights
+            np.ascontiguousarray(grammar.lexical), recursive, trio_start, trios, row_start, left, weights
         )
 
     def run(self, items: Ints, counts: Floats, count: bool) -> tuple[Floats, Floats, Floats]:
-        """Return the log weight in each lane, and what was counted of atoms and of rules."""
-        rules, sample, logs = self._rules, self.sample, np.zeros(counts.shape)
-        lengths, size = sample.leaves[items[:, 0]], rules.lexical.shape[1]
+        """Return the log weight of each item, and what was counted of atoms and of rules."""
+        rules, sample, spare = self._rules, self.sample, -len(items) % LANES
+        items = np.concatenate([items[:1].repeat(spare), items]).reshape(-1, LANES)
+        counts, logs = np.concatenate([np.zeros(spare), counts]).reshape(-1, LANES), np.zeros(items.shape)
+        lengths, size = sample.leaves[items], rules.lexical.shape[1]
         longest = int(lengths.max())
         cells = longest * (longest + 1) // 2
         inside, outside, scale, factors, uses = lanes.vectors(
@@ -244,7 +259,7 @@ class Spans:
         chart = _Chart(inside, outside, scale, factors, np.zeros(longest, dtype=np.int64))
         atoms = np.zeros((len(rules.lexical) * count, size))
         _run(rules, chart, sample.ids, sample.starts[items], lengths, counts, logs, atoms, uses)
-        return logs, atoms, np.einsum("ij->i", uses.reshape(-1, LANES))
+        return logs.ravel()[spare:], atoms, np.einsum("ij->i", uses.reshape(-1, LANES))
 
     def counted(self, atoms: Floats, uses: Floats) -> tuple[Floats, Floats]:
         """Return the counts of `lexical` and of `places`, given the sums of what `run` returned."""

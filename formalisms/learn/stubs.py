@@ -323,8 +323,8 @@ class Stubs:
         self._rules = _Rules(width, stride, lexical, weights, *levels)
 
     def run(self, items: Ints, counts: Floats, count: bool) -> tuple[Floats, Floats, Floats]:
-        """Return the log weight in each lane, and what was counted of atoms and of rules."""
-        rules, sample, used = self._rules, self.sample, counts > 0
+        """Return the log weight of each item, and what was counted of atoms and of rules."""
+        rules, sample, logs = self._rules, self.sample, np.zeros(len(items))
         cells, nodes = int(sample.cells[items].max()), 2 * int(sample.leaves[items].max())
         sizes = cells * rules.width, cells * rules.stride, len(rules.child.part)
         *values, scale, lower_scale, back = lanes.vectors(
@@ -335,21 +335,7 @@ class Stubs:
         atoms, uses = lanes.vectors(
             _LANES, len(self._fits) * rules.width * count, len(rules.sibling.part) * count
         )
-        found, logs = np.zeros(used.sum()), np.zeros(counts.shape)
-        _run(
-            rules,
-            chart,
-            sample.ids,
-            sample.inner,
-            sample.starts,
-            items[used],
-            counts[used],
-            found,
-            atoms,
-            uses,
-        )
-        logs[used] = found
-        logs = np.where(used, logs, logs[:, :1])
+        _run(rules, chart, sample.ids, sample.inner, sample.starts, items, counts, logs, atoms, uses)
         return logs, atoms, uses
 
     def counted(self, atoms: Floats, uses: Floats) -> tuple[Floats, Floats]:

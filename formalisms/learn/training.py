@@ -44,7 +44,7 @@ class Trainer:
         self.work = 0
         """The edges gone through so far."""
         self.hands = list[Batches]()
-        if (hands := min(len(self.batches.items) // _HAND_ROWS, _MOST_HANDS)) >= 4:
+        if (hands := min(int(self.batches.firsts.sum()) // _HAND_ROWS, _MOST_HANDS)) >= 4:
             # A frequent item is cut into copies, so that each hand has its share of it.
             copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
             items = random.permutation(np.repeat(np.arange(len(counts)), copies))
@@ -61,7 +61,7 @@ class Trainer:
     def _passed(self, grammar: Dense, hand: Batches | None = None) -> Pass:
         batches = hand or self.batches
         self.progress(round(batches.total))
-        self.work += int(batches.work[-1])
+        self.work += batches.work
         return batches.run(grammar)
 
     def counted(self, grammar: Dense, hand: Batches | None = None) -> Dense:
@@ -131,7 +131,7 @@ class Trainer:
         sampling noise. Each test is a training, so the rarest rules go first, and only while `_TESTING_WORK` lasts.
         """
         flat, allowance = counts.flat(), math.log(self.batches.total) / 2
-        if np.count_nonzero(flat) > _MOST_TESTED or 100 * self.batches.work[-1] > _TESTING_WORK:
+        if np.count_nonzero(flat) > _MOST_TESTED or 100 * self.batches.work > _TESTING_WORK:
             return counts
         reached, limit = self.batches.run(counts.normalised()).log_likelihood, self.work + _TESTING_WORK
         for rule in np.argsort(flat)[-np.count_nonzero(flat) :]:

@@ -35,7 +35,7 @@ def _reweighted(model: Any, lefts: Ints, weights: Floats) -> tuple[Any, Ints]:
 
 
 def _dense(listed: Listed, sample: Sample, threads: int) -> _Expect:
-    """An empty sentence has no lane, since no grammar in normal form derives it."""
+    """An empty sentence is not parsed, since no grammar in normal form derives it."""
     empty, slots = listed.embedded(sample.atoms)
     size, batches = (
         len(empty.flat()),

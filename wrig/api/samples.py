@@ -92,7 +92,7 @@ def prepared(sample: Sample, max_length: int | None) -> Sample:
 
 def note_if_slow(sample: Sample, steps: int | None) -> None:
     """Say so beforehand if a few long items will take most of a long time."""
-    if steps is None and Batches.of(sample).work[-1] > max(_SLOW_WORK, 100 * len(sample.counts)):
+    if steps is None and Batches.of(sample).work > max(_SLOW_WORK, 100 * len(sample.counts)):
         share = sample.counts[sample.leaves <= _SHORT].sum() / sample.total
         logging.getLogger("wrig").info(
             f"long {sample.form.item}s make this slow, as the time is cubic in their length; "

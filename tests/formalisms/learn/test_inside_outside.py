@@ -90,6 +90,8 @@ def test_weights_and_counts_are_those_of_all_derivations(kind, items, ranks, dat
     counted = data.draw(st.lists(st.tuples(items, st.integers(1, 3)), min_size=1, max_size=3))
     sample = kind.of(counted)
     grammar = random_grammar(kind.form, ranks[: 3 + seed % 2], sample.ranks, seed, sparsity)
+    if seed % 3 == 0:
+        grammar = evolve(grammar, branching=grammar.branching * grammar.allowed())
     counts, totals = np.zeros(len(grammar.flat())), []
     for atoms, n in counted:
         found = derivations(grammar, sample.numbers, 0, atoms)
@@ -116,7 +118,7 @@ def test_a_long_sentence_does_not_underflow():
 
 
 def test_threads_change_no_bit():
-    corpus = wrig.generate(wrig.synth(nonterminals=4, terminals=30, alpha=1, seed=1), 3000, seed=1)
+    corpus = wrig.generate(wrig.synth(nonterminals=4, terminals=30, alpha=1, seed=1), 10_000, seed=1)
     sample = Strings.of(([(word, 0) for word in each], n) for each, n in Counter(corpus).items())
     grammar = random_grammar(STRINGS, [0] * 4, sample.ranks, 1, 0)
     one, three = (Batches.of(sample, threads) for threads in (1, 3))
