@@ -6,11 +6,16 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
-from formalisms.core.arrays import Ints, starts_of
+from formalisms.core.arrays import Bools, Ints, owners_of, starts_of
 from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 
 LEAF = -1
+
+
+def _stable_order(values: Ints) -> Ints:
+    """The values are not negative. Small ones are sorted by radix, in linear time."""
+    return np.argsort(values.astype(np.min_scalar_type(values.max(initial=0))), kind="stable")
 
 
 @frozen(eq=False)
@@ -38,6 +43,16 @@ class FlatTrees:
             starts.append(len(nodes))
         children = np.array([size for _, size in nodes], dtype=np.int64)
         return FlatTrees(number(text for text, _ in nodes), children, np.array(starts), number.texts)
+
+    @staticmethod
+    def nested(ids: Ints, is_leaf: Bools, depths: Ints, vocabulary: list[str]) -> "FlatTrees":
+        """Take the nodes in postorder, with their depths."""
+        order = _stable_order(depths)
+        # Siblings are then side by side, and the last of them comes just before their parent.
+        up = np.flatnonzero(np.diff(depths, append=0)[order] < 0)
+        children, roots = np.where(is_leaf, LEAF, 0), np.flatnonzero(depths == 0)
+        children[order[up] + 1] = np.diff(up, prepend=len(roots) - 1)
+        return FlatTrees(ids, children, np.append(0, roots + 1), vocabulary)
 
     @staticmethod
     def joined(parts: Sequence["FlatTrees"]) -> "FlatTrees":
@@ -70,14 +85,40 @@ class FlatTrees:
         ids, children = np.insert(self.ids, ends, vocabulary.index(label)), np.insert(self.children, ends, 1)
         return FlatTrees(ids, children, self.starts + np.searchsorted(ends, self.starts, "right"), vocabulary)
 
-    @cached_property
-    def _stack(self) -> tuple[Ints, Ints]:
-        """Where on a stack each node lands as the trees are built; and, sorted, each such place with its node."""
-        places = np.cumsum(1 - np.maximum(self.children, 0))
-        return places, np.sort(places * len(places) + np.arange(len(places)))
-
     def child(self, nodes: Ints, number: int | Ints) -> Ints:
         """Return a child of each node, from 0. Child -1 is the node just before the whole subtree, or else -1."""
-        places, keys = self._stack
-        found = np.searchsorted(keys, (places[nodes] + number) * len(places) + nodes)
-        return np.where(found > 0, keys[found - 1] % max(len(places), 1), -1)
+        places = starts_of(np.maximum(self.children, 0))[nodes] + number
+        return np.where(np.less(number, 0), self.firsts[nodes] - 1, np.append(self.below, -1)[places])
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """Where each node's subtree begins."""
+        places = np.cumsum(1 - np.maximum(self.children, 0))
+        order = _stable_order(places - np.repeat(np.cumsum(np.diff(self.starts) > 0), np.diff(self.starts)))
+        # A node takes the place on the stack of its first child, which took that of its own, and so on to a leaf.
+        bottom, firsts = self.children[order] <= 0, np.empty(len(order), dtype=np.int64)
+        firsts[order] = order[bottom][np.cumsum(bottom) - 1]
+        return firsts
+
+    @cached_property
+    def below(self) -> Ints:
+        """The children of each node in turn."""
+        size, nodes = len(self.ids), np.flatnonzero(self.children > 0)
+        depths = np.cumsum(np.bincount(self.firsts[nodes], minlength=size) - (self.children > 0))
+        order = _stable_order(depths)
+        # In this order the roots come first, and then the children of each node in turn.
+        sizes, firsts = np.maximum(self.children, 0), np.empty(size, dtype=np.int64)
+        firsts[order] = starts_of(sizes[order])[:-1] + size - sizes.sum()
+        return np.asarray(order[np.repeat(firsts - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())])
+
+    def rearranged(self, places: Ints) -> Ints:
+        """Return the nodes in their new postorder, after each of `below` moves to a place among its siblings."""
+        starts, below = starts_of(np.maximum(self.children, 0)), self.below
+        sizes, moved = below + 1 - self.firsts[below], starts[owners_of(starts)] + places
+        placed = np.zeros_like(sizes)
+        placed[moved] = sizes
+        shifts, size = starts_of(placed)[moved] - starts_of(sizes)[:-1], len(self.ids)
+        steps = np.bincount(self.firsts[below], shifts, size) - np.bincount(below + 1, shifts, size)
+        order = np.empty(size, dtype=np.int64)
+        order[np.arange(size) + np.cumsum(steps).astype(np.int64)] = np.arange(size)
+        return order

@@ -5,140 +5,175 @@ that a node yields, so one definition serves the spans of a string and the stubs
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from formalisms.core.arrays import Floats, Ints, log_sum_by
-from formalisms.core.trees import Step, Tree
+from formalisms.core.arrays import Bits, Bools, Floats, Ints, members_of, owners_of, starts_of
+from formalisms.core.flat_trees import LEAF, FlatTrees
+from formalisms.core.hashing import GOLDEN, mix
 from formalisms.learn.forms import STRINGS
-from formalisms.learn.rules import Branch, Listed, Right
-from formalisms.learn.samples import Atom
+from formalisms.learn.rules import Branch, Listed
 
-Bracket = frozenset[int]
 SMOOTHING = 1e-4
 """The share of a learned nonterminal's probability that is spread over all rules, for the trees' divergence."""
 
 
-def rule_numbers(steps: Tree[Step]) -> list[int]:
-    numbers = list[int]()
-    steps.fold(lambda step, _: numbers.append(-1 if step.rule is None else step.rule))
-    return numbers
+class Derivations(NamedTuple):
+    """One for each datum: its nonterminals' names over its tokens, or no nodes at all."""
+
+    trees: FlatTrees
+    rules: Ints
+    """For each node that is not a token."""
+
+    @staticmethod
+    def joined(parts: Sequence["Derivations"]) -> "Derivations":
+        rules = np.concatenate([np.zeros(0, dtype=np.int64), *(part.rules for part in parts)])
+        return Derivations(FlatTrees.joined([part.trees for part in parts]), rules)
 
 
-def _with_parts(grammar: Listed, rules: Sequence[int]) -> Iterator[tuple[Right, list[int]]]:
-    """Yield each node's right side, and the positions of its children."""
-    stack = list[int]()
-    for node, rule in enumerate(rules):
-        right = grammar.rights[rule]
-        cut = len(stack) - grammar.form.arity * isinstance(right, Branch)
-        yield right, stack[cut:]
-        stack[cut:] = [node]
+def _hashes(numbers: Ints) -> Bits:
+    return np.asarray(mix(numbers.astype(np.uint64) + GOLDEN))
 
 
-def brackets(grammar: Listed, rules: Sequence[int]) -> list[Bracket]:
-    """Return each node's bracket. In postorder, a stub's atoms stand before and after what hangs from its foot."""
-    sides = list[tuple[list[int], list[int]]]()
-    for node, (right, children) in enumerate(_with_parts(grammar, rules)):
-        if not isinstance(right, Branch):
-            sides.append(([], [node]) if right[1] else ([node], []))
-            continue
-        *top, left, second = (sides[child] for child in children)
-        before, after = top[0] if top else ([], [])
-        if right.shape == 2:
-            sides.append((before + left[0], left[1] + second[0] + after))
-        elif right.shape == 1:
-            sides.append((before + left[0] + second[0], second[1] + after))
+def _sums(positions: Ints) -> Bits:
+    return np.append(np.uint64(0), np.cumsum(_hashes(positions)))
+
+
+class Brackets(NamedTuple):
+    """Sets of atoms, each as the sum of the hashes of their positions among all the data."""
+
+    keys: Bits
+    items: Ints
+    given: Bools
+    """For each datum, whether it has a bracketing."""
+
+
+class Bracketing:
+    """Derivations in a grammar's normal form, of data whose atoms begin at given positions."""
+
+    def __init__(self, grammar: Listed, derivations: Derivations, origins: Ints | None = None) -> None:
+        self.grammar, self.rules, trees = grammar, derivations.rules, derivations.trees
+        self.starts = starts_of(trees.children != LEAF)[trees.starts]
+        kinds = [(r.shape, 0) if isinstance(r, Branch) else (-1, r[1]) for r in grammar.rights]
+        self._shapes, self._ranks = np.array(kinds)[self.rules].T
+        self._is_atom, self.items = self._shapes < 0, owners_of(self.starts)
+        nodes = FlatTrees(self.rules, grammar.form.arity * ~self._is_atom, self.starts, [])
+        self.parts = np.full((len(self.rules), grammar.form.arity), -1)
+        self.parts[~self._is_atom] = nodes.below.reshape(-1, grammar.form.arity)
+        before = starts_of(self._is_atom)
+        self.origins = before[self.starts] if origins is None else origins
+        self._given = np.diff(self.starts) > 0
+        self._roots = self.starts[1:][self._given] - 1
+        if grammar.form is STRINGS:
+            self._positions = (before[:-1] + (self.origins - before[self.starts])[self.items])[self._is_atom]
         else:
-            sides.append((before + left[0] + second[0] + after, []))
-    position = {node: k for k, node in enumerate(sides[-1][0])}
-    return [frozenset(position[node] for node in before + after) for before, after in sides]
+            self._positions = self._places()[self._is_atom]
+        sums = _sums(self._positions)
+        self._keys = sums[before[1:]] - sums[before[nodes.firsts]]
+
+    def _places(self) -> Ints:
+        """Return each atom's position. A stub's atoms stand before and after what hangs from its foot."""
+        levels = [self._roots[~self._is_atom[self._roots]]]
+        while len(below := self.parts[levels[-1]].ravel()):
+            levels.append(below[~self._is_atom[below]])
+        before, after = 1 * (self._ranks == 0), 1 * (self._ranks > 0)
+        for nodes in reversed(levels):
+            parts, shape = self.parts[nodes].T, self._shapes[nodes]
+            after[nodes] = (shape > 0) * after[parts].sum(axis=0) + (shape == 2) * before[parts[2]]
+            before[nodes] = (before[parts] + after[parts]).sum(axis=0) - after[nodes]
+        early, late = np.zeros((2, len(self.rules)), dtype=np.int64)
+        early[self._roots] = self.origins[:-1][self._given]
+        for nodes in levels:
+            (top, left, right), shape = self.parts[nodes].T, self._shapes[nodes]
+            early[top], early[left] = early[nodes], early[nodes] + before[top]
+            late[left] = late[right] = late[nodes]
+            early[right] = np.where(shape == 2, late[left] + after[left], early[left] + before[left])
+            late[top] = np.where(shape == 1, late[right] + after[right], early[right] + before[right])
+        return np.where(self._ranks > 0, late, early)
+
+    def _but_roots(self, keys: Bits, kept: Bools) -> Brackets:
+        kept[self._roots] = False
+        return Brackets(keys[kept], self.items[kept], self._given)
+
+    def labelled(self, number: dict[int, int]) -> Brackets:
+        """Return all but the whole data's, with each label under another number, or under none."""
+        labels = np.array([number.get(left, -1) for left in self.grammar.lefts])[self.rules]
+        return self._but_roots(self._keys + _hashes(-2 - labels), np.ones(len(labels), dtype=np.bool_))
+
+    def unforced(self) -> Brackets:
+        """Return all but the brackets of one atom, and of a whole datum."""
+        return self._but_roots(self._keys, ~self._is_atom)
+
+    def baselines(self, random: np.random.Generator) -> dict[str, Brackets]:
+        """Return bracketings of the data that need no grammar."""
+        origins, items = self.origins, owners_of(self.origins)
+        atoms = np.arange(origins[-1])
+        sums = _sums(atoms)
+
+        def spans(begin: Ints, end: Ints) -> Brackets:
+            kept = (end - begin > 1) & (end - begin < np.diff(origins)[items[begin]])
+            return Brackets((sums[end] - sums[begin])[kept], items[begin[kept]], self._given)
+
+        if self.grammar.form is not STRINGS:
+            ranks = self._ranks[self._is_atom][np.argsort(self._positions)]
+            return {"subtrees": spans(FlatTrees(atoms, ranks, origins, []).firsts, atoms + 1)}
+        levels = [np.stack([origins[:-1], origins[1:]])]
+        while (wide := levels[-1][:, levels[-1][1] - levels[-1][0] > 2]).size:
+            cuts = random.integers(wide[0] + 1, wide[1])
+            levels.append(np.concatenate([[wide[0], cuts], [cuts, wide[1]]], axis=1))
+        return {
+            "left_branching": spans(origins[items], atoms + 1),
+            "right_branching": spans(atoms, origins[items + 1]),
+            "random": spans(*np.concatenate(levels, axis=1)),
+        }
 
 
-class Labeller:
-    """A grammar's best labels for a given bracketing, and its total weight for all of them."""
-
-    def __init__(self, grammar: Listed) -> None:
-        self.size, self.groups = len(grammar.numbers), dict[Atom | int, tuple[Ints, Ints, Floats]]()
-        members: dict[Atom | int, list[int]] = {}
-        for rule, right in enumerate(grammar.rights):
-            members.setdefault(right.shape if isinstance(right, Branch) else right, []).append(rule)
-        lefts, logs = np.array(grammar.lefts), np.log(grammar.weights)
-        for key, rules in members.items():
-            rights = [grammar.rights[rule] for rule in rules]
-            parts = [
-                [grammar.numbers[name] for name in r.parts] if isinstance(r, Branch) else [] for r in rights
-            ]
-            self.groups[key] = lefts[rules], np.array(parts, dtype=np.int64).T, logs[rules]
-
-    def __call__(self, source: Listed, rules: Sequence[int]) -> tuple[list[int] | None, float]:
-        """Take the bracketing of another grammar's derivation."""
-        nodes, totals, bests, choices = list(_with_parts(source, rules)), list[Floats](), list[Floats](), []
-        for right, children in nodes:
-            if (group := self.groups.get(right.shape if isinstance(right, Branch) else right)) is None:
-                return None, -math.inf
-            lefts, parts, logs = group
-            total, best = (
-                logs + sum(t[c][p] for c, p in zip(children, parts, strict=True)) for t in (totals, bests)
-            )
-            totals.append(log_sum_by(lefts, total, self.size))
-            bests.append(np.full(self.size, -np.inf))
-            np.maximum.at(bests[-1], lefts, best)
-            choices.append((lefts, parts, best))
-        if totals[-1][0] == -math.inf:
-            return None, -math.inf
-        labels = [0] * len(nodes)
-        for node, (lefts, parts, best) in reversed(list(enumerate(choices))):
-            rule = np.where(lefts == labels[node], best, -np.inf).argmax()
-            for child, label in zip(nodes[node][1], parts[:, rule].tolist(), strict=True):
-                labels[child] = label
-        return labels, float(totals[-1][0])
-
-
-def matching(true: int, learned: int, pairs: Sequence[tuple[int, int]]) -> dict[int, int]:
+def matching(true: int, learned: int, firsts: Ints, seconds: Ints) -> dict[int, int]:
     """Match so many true nonterminals with so many learned ones, so that most pairs agree. The starts are 0."""
-    together = np.zeros((true, learned))
-    np.add.at(together, tuple(np.array(pairs, dtype=np.int64).reshape(-1, 2).T), 1)
+    together = np.bincount(firsts * learned + seconds, minlength=true * learned).reshape(true, learned)
     rows, columns = linear_sum_assignment(together[1:, 1:], maximize=True)
     return {0: 0, **dict(zip((rows + 1).tolist(), (columns + 1).tolist(), strict=True))}
 
 
-def exact_matches(
-    gold: Sequence[Tree[Step]], guesses: Sequence[Tree[Step] | None], matched: bool
-) -> tuple[float, float, dict[str, str]]:
+def _renumbered(ids: Ints, first: Ints) -> tuple[Ints, Ints]:
+    """Return the distinct ids, with `first` at their head, and the place of each id among them."""
+    distinct = np.concatenate([first, np.setdiff1d(ids, first)])
+    order = np.argsort(distinct)
+    return distinct, order[np.searchsorted(distinct, ids, sorter=order)]
+
+
+def exact_matches(gold: FlatTrees, guesses: FlatTrees, matched: bool) -> tuple[float, float, dict[str, str]]:
     """Return the labelled and unlabelled exact match of any derivations, and the true name for each guessed one.
 
     With `matched`, names are matched on the derivations that have the right shape. Else they must be the same.
     """
-
-    def shape(steps: Tree[Step]) -> Tree[None] | str:
-        return steps.fold(lambda _, below: Tree(None, tuple(below)), leaf)
-
-    def leaf(token: str) -> Tree[None] | str:
-        return token
-
-    names = [
-        [
-            (a.label.nonterminal.name, b.label.nonterminal.name)
-            for a, b in zip(true.subtrees(), guess.subtrees(), strict=True)
-        ]
-        for true, guess in zip(gold, guesses, strict=True)
-        if guess and shape(true) == shape(guess)
-    ]
-    pairs = [pair for each in names for pair in each]
-    labels = {b: b for _, b in pairs}
-    if matched and pairs:
-        true_names, guessed = (
-            {name: k for k, name in enumerate(dict.fromkeys(side))} for side in zip(*pairs, strict=True)
-        )
-        match = matching(len(true_names), len(guessed), [(true_names[a], guessed[b]) for a, b in pairs])
-        labels = {list(guessed)[b]: list(true_names)[a] for a, b in match.items()}
+    both, count = FlatTrees.joined([gold, guesses]), len(gold.starts) - 1
+    alike = np.flatnonzero(np.diff(gold.starts) == np.diff(guesses.starts))
+    true, guessed = members_of(both.starts, alike), members_of(both.starts, alike + count)
+    items, is_leaf = owners_of(gold.starts)[true], both.children[true] == LEAF
+    differs = (both.children[true] != both.children[guessed]) | (
+        is_leaf & (both.ids[true] != both.ids[guessed])
+    )
+    kept = ~is_leaf & ~np.isin(items, items[differs])
+    items, true, guessed = items[kept], both.ids[true[kept]], both.ids[guessed[kept]]
+    labels = {name: name for name in np.unique(guessed).tolist()}
+    if matched and len(items):
+        root = np.searchsorted(items, items[0], "right") - 1
+        (names, firsts), (others, seconds) = (_renumbered(ids, ids[[root]]) for ids in (true, guessed))
+        labels = {
+            int(others[b]): int(names[a])
+            for a, b in matching(len(names), len(others), firsts, seconds).items()
+        }
+    renamed = np.full(len(both.vocabulary), -1)
+    renamed[list(labels)] = list(labels.values())
+    shaped, wrong = len(np.unique(items)), len(np.unique(items[renamed[guessed] != true]))
     return (
-        sum(all(labels.get(b) == a for a, b in each) for each in names) / len(gold),
-        len(names) / len(gold),
-        labels,
+        (shaped - wrong) / count,
+        shaped / count,
+        {both.vocabulary[b]: both.vocabulary[a] for b, a in labels.items()},
     )
 
 
@@ -148,41 +183,13 @@ class Agreement(NamedTuple):
     """The share of all the true brackets that are found. Forced ones do not count."""
 
 
-def agreement(truths: Sequence[set[object]], guesses: Sequence[set[object] | None]) -> Agreement:
-    pairs, wanted = list(zip(truths, guesses, strict=True)), sum(map(len, truths))
-    exact = sum(truth == guess for truth, guess in pairs) / len(pairs)
-    return Agreement(
-        exact, sum(len(truth & (guess or set())) for truth, guess in pairs) / wanted if wanted else exact
+def agreement(truth: Brackets, guess: Brackets) -> Agreement:
+    hits = truth.items[np.intersect1d(truth.keys, guess.keys, True, return_indices=True)[1]]
+    wanted, offered, found = (
+        np.bincount(each, minlength=len(guess.given)) for each in (truth.items, guess.items, hits)
     )
-
-
-def unforced(found: Sequence[Bracket]) -> set[object]:
-    """Return all but the brackets of one atom and the last, which is the whole datum's."""
-    return {bracket for bracket in found[:-1] if len(bracket) > 1}
-
-
-def baselines(grammar: Listed, rules: Sequence[int], random: np.random.Generator) -> dict[str, set[object]]:
-    """Return bracketings of a derivation's datum that need no grammar."""
-    found = brackets(grammar, rules)
-    size = len(found[-1])
-    if grammar.form is not STRINGS:
-        ranks = {min(b): grammar.rights[r][1] for r, b in zip(rules, found, strict=True) if len(b) == 1}
-        stack, subtrees = list[Bracket](), list[Bracket]()
-        for node in range(size):
-            cut = len(stack) - 2 * bool(ranks[node])
-            stack[cut:] = [frozenset({node}).union(*stack[cut:])]
-            subtrees.append(stack[-1])
-        return {"subtrees": unforced(subtrees)}
-    spans = [range(size)]
-    for span in spans:
-        if len(span) > 1:
-            split = int(random.integers(1, len(span)))
-            spans += span[:split], span[split:]
-    return {
-        "left_branching": {frozenset(range(end)) for end in range(2, size)},
-        "right_branching": {frozenset(range(begin, size)) for begin in range(1, size - 1)},
-        "random": unforced([frozenset(span) for span in reversed(spans)]),
-    }
+    exact = float((guess.given & (found == wanted) & (found == offered)).mean())
+    return Agreement(exact, len(hits) / len(truth.keys) if len(truth.keys) else exact)
 
 
 def tree_divergence(target: Listed, uses: Floats, learned: Listed, match: dict[int, int]) -> float:

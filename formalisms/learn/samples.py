@@ -238,8 +238,7 @@ class Trees(Sample):
     @cached_property
     def first(self) -> Ints:
         """Where each node's subtree begins."""
-        shapes = FlatTrees(self.ids, self.ranks[self.ids], self.starts, [])
-        return shapes.child(np.arange(len(self.ids)), -1) + 1
+        return FlatTrees(self.ids, self.ranks[self.ids], self.starts, []).firsts
 
     def data(self) -> Iterator[Tree[str] | str]:
         stack = list[Tree[str] | str]()

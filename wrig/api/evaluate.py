@@ -11,14 +11,15 @@ from attrs import asdict, evolve, field, frozen
 from formalisms.core.arrays import Floats, sum_by
 from formalisms.core.errors import OptionError, WrigError
 from formalisms.core.hashing import digest
-from formalisms.core.trees import Step, Tree
 from formalisms.learn import evaluation
-from formalisms.learn.evaluation import Agreement, Labeller, agreement, brackets, rule_numbers, unforced
+from formalisms.learn.evaluation import Agreement, Bracketing, Derivations, agreement
+from formalisms.learn.labelling import labelled
 from formalisms.learn.rules import Listed, right_side
 from formalisms.wcfg.grammar import WCFG
 from formalisms.weighted.expectations import log_expected_counts, log_rule_counts
 from wrig.api.collector import paused_collector
 from wrig.api.convert import convert
+from wrig.api.derivations import best_parses, sampled
 from wrig.api.generate import generate
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.api.parser import parser
@@ -89,18 +90,14 @@ class _Analyses(NamedTuple):
     """What one grammar makes of the test data."""
 
     grammar: Grammar
-    best: list[Tree[Step] | None]
+    best: Derivations
     logs: Floats
 
     @classmethod
     def of(cls, grammar: Grammar, data: Sequence[Any], trees: bool) -> "_Analyses":
         chart = parser(grammar, trees=trees)
         chart.reports = False
-        return cls(
-            grammar,
-            [best.derivation.steps if best else None for best in chart.parse(data)],
-            chart.score(data),
-        )
+        return cls(grammar, best_parses(chart, data), chart.score(data))
 
     @property
     def nonterminals(self) -> int:
@@ -116,34 +113,23 @@ def _by_brackets(
     listings: Sequence[Listed],
     true: _Analyses,
     guess: _Analyses,
-    derivations: Sequence[Tree[Step]],
+    gold: Derivations,
     seed: int,
 ) -> dict[str, Any]:
     """Return the measures of two grammars in normal form."""
     target, learned = listings
-    gold = list(map(rule_numbers, derivations))
-    labelled = [[labeller(target, rules) for rules in gold] for labeller in map(Labeller, listings)]
-    pairs = [
-        (target.lefts[rule], label)
-        for rules, (labels, _) in zip(gold, labelled[1], strict=True)
-        for rule, label in zip(rules, labels or (), strict=False)
-    ]
-    match = evaluation.matching(len(target.numbers), len(learned.numbers), pairs)
+    truth = Bracketing(target, gold)
+    labellings = [labelled(each, target, truth.rules, truth.parts, truth.starts) for each in listings]
+    lefts, labels = np.array(target.lefts)[truth.rules], labellings[1][0]
+    match = evaluation.matching(
+        len(target.numbers), len(learned.numbers), lefts[labels >= 0], labels[labels >= 0]
+    )
     back, same = {b: a for a, b in match.items()}, {k: k for k in target.numbers.values()}
-
-    def analysed(
-        grammar: Listed, rules: list[int], number: dict[int, int]
-    ) -> tuple[set[object], set[object]]:
-        own, labels = brackets(grammar, rules), [number.get(grammar.lefts[rule]) for rule in rules]
-        return set(zip(own[:-1], labels, strict=False)), unforced(own)
-
-    truths = [analysed(target, rules, same) for rules in gold]
+    truths = truth.labelled(same), truth.unforced()
 
     def scores(grammar: Listed, parses: _Analyses, number: dict[int, int]) -> list[Agreement]:
-        guesses = [
-            analysed(grammar, rule_numbers(best), number) if best else (None, None) for best in parses.best
-        ]
-        return [agreement([t[k] for t in truths], [g[k] for g in guesses]) for k in (0, 1)]
+        own = Bracketing(grammar, parses.best, truth.origins)
+        return list(map(agreement, truths, (own.labelled(number), own.unforced())))
 
     found: dict[str, Any] = {}
     for name, own, most in zip(
@@ -152,32 +138,28 @@ def _by_brackets(
         found |= {f"{name}_exact_match": own.exact_match, f"{name}_brackets": own.brackets}
         found |= {f"{name}_ceiling": most.exact_match, f"{name}_brackets_ceiling": most.brackets}
     random = np.random.default_rng(digest("baselines", seed))
-    blind = [evaluation.baselines(target, rules, random) for rules in gold]
     with np.errstate(invalid="ignore"):
-        given = [
-            np.array([log for _, log in each]) - side.logs
-            for each, side in zip(labelled, (true, guess), strict=True)
-        ]
+        given = [logs - side.logs for (_, logs), side in zip(labellings, (true, guess), strict=True)]
     true_names, learned_names = list(target.numbers), list(learned.numbers)
     found["ceiling"] = found.pop("labelled_ceiling")
     return found | {
-        "baselines": {
-            name: agreement([t[1] for t in truths], [each[name] for each in blind]) for name in blind[0]
-        },
+        "baselines": {name: agreement(truths[1], each) for name, each in truth.baselines(random).items()},
         "bracketing_kl": _mean_gap(*given),
         "tree_kl": evaluation.tree_divergence(target, _rule_uses(true.grammar), learned, match),
         "labels": {learned_names[b]: true_names[a] for a, b in match.items()},
     }
 
 
-def _by_shapes(true: _Analyses, guess: _Analyses, gold: Sequence[Tree[Step]]) -> dict[str, Any]:
+def _by_shapes(true: _Analyses, guess: _Analyses, gold: Derivations) -> dict[str, Any]:
     """Return the exact matches of any two grammars whose derivations are read in the same way."""
-    labelled, unlabelled, _ = evaluation.exact_matches(gold, true.best, matched=False)
-    found = {"ceiling": labelled, "unlabelled_ceiling": unlabelled}
+    ceiling, unlabelled, _ = evaluation.exact_matches(gold.trees, true.best.trees, matched=False)
+    found = {"ceiling": ceiling, "unlabelled_ceiling": unlabelled}
     if type(true.grammar.reading) is not type(guess.grammar.reading):
         return found
     keys = "labelled_exact_match", "unlabelled_exact_match", "labels"
-    return found | dict(zip(keys, evaluation.exact_matches(gold, guess.best, matched=True), strict=True))
+    return found | dict(
+        zip(keys, evaluation.exact_matches(gold.trees, guess.best.trees, matched=True), strict=True)
+    )
 
 
 def evaluate(
@@ -208,9 +190,8 @@ def evaluate(
             grammars, listings = [each for each, _ in normal], [each for _, each in normal]
         # The test sentences differ from those that `generate` gives for training under the same seed.
         corpus = generate(grammars[0], n, seed=digest("evaluate", seed), max_length=max_length)
-        data, derivations = list(corpus.trees()) if trees else list(corpus), list(corpus.derivations())
+        data, (gold, logs) = list(corpus.trees()) if trees else list(corpus), sampled(corpus)
         true, guess = (_Analyses.of(grammar, data, trees) for grammar in grammars)
-        gold = [derivation.steps for derivation in derivations]
         structure = (
             _by_brackets(listings, true, guess, gold, seed) if listings else _by_shapes(true, guess, gold)
         )
@@ -218,7 +199,7 @@ def evaluate(
         **structure,
         coverage=float(np.isfinite(guess.logs).mean()),
         string_kl=_mean_gap(true.logs, guess.logs),
-        ambiguity=max(_mean_gap(true.logs, np.array([each.log_probability for each in derivations])), 0.0),
+        ambiguity=max(_mean_gap(true.logs, logs), 0.0),
         nonterminals=guess.nonterminals,
         target_nonterminals=true.nonterminals,
         sentences=n,

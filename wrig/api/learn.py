@@ -3,10 +3,11 @@
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
@@ -170,8 +171,13 @@ def learn_em(
 class LearnedTwice:
     pcfg: Grammar
     tree_grammar: Grammar
-    trees: list[Tree[str] | str | None] = field(repr=False)
-    """The PCFG's best parse of each sentence, without preterminals, or None if it has none."""
+    _trees: Callable[[], list[Tree[str] | str | None]] = field(repr=False)
+
+    @cached_property
+    def trees(self) -> list[Tree[str] | str | None]:
+        """The PCFG's best parse of each sentence, without preterminals, or None if it has none."""
+        with paused_collector():
+            return self._trees()
 
     def derivations(self) -> Iterator[Derivation | None]:
         """Yield the tree grammar's best derivation of each of those parses."""
@@ -182,13 +188,6 @@ class LearnedTwice:
             zip(map(id, distinct), parser(self.tree_grammar, trees=True).parse(distinct), strict=True)
         )
         return (best.derivation if (best := found.get(id(tree))) else None for tree in self.trees)
-
-
-def _without_preterminals(tree: Tree[str] | str) -> Tree[str] | str:
-    def node(label: str, below: list[Tree[str] | str]) -> Tree[str] | str:
-        return below[0] if len(below) == 1 else Tree(label, tuple(below))
-
-    return tree if isinstance(tree, str) else tree.fold(node, str)
 
 
 def learn_twice(
@@ -202,16 +201,20 @@ def learn_twice(
 
     `nonterminals` is for the first step, and `tree_nonterminals` for the second. The other options are for both.
     """
+    from wrig.api.derivations import best_parses
     from wrig.api.parser import parser
-    from wrig.api.samples import as_read, prepared
+    from wrig.api.samples import as_read, prepared, sample_of
 
     read = as_read(sentences, False, encoding)
     sample = prepared(read, options.get("max_length"))
-    pcfg, distinct = _learn(sample, options), list(sample.data())
+    pcfg = _learn(sample, options)
     with paused_collector():
-        parses = [_without_preterminals(best.tree) if best else None for best in parser(pcfg).parse(distinct)]
-        counted = {tree: n for tree, n in zip(parses, sample.counts.tolist(), strict=True) if tree}
-        parse_of = dict(zip(distinct, parses, strict=True))
-        trees = [parse_of.get(sentence) for sentence in read.data()]
-    second = _learn(as_read(counted, True, None).merged(), {**options, "nonterminals": tree_nonterminals})
-    return LearnedTwice(pcfg, second, trees)
+        flat = best_parses(parser(pcfg, threads=options.get("threads")), sample.data()).trees
+    (parsed,) = (flat.starts[1:] > flat.starts[:-1]).nonzero()
+    parses = evolve(sample_of(flat), counts=sample.counts).binarised().where(parsed)
+    second = _learn(parses.merged(), {**options, "nonterminals": tree_nonterminals})
+    return LearnedTwice(pcfg, second, partial(_looked_up, read, sample.where(parsed), parses))
+
+
+def _looked_up(read: "Sample", keys: "Sample", values: "Sample") -> list[Tree[str] | str | None]:
+    return list(map(dict(zip(keys.data(), values.data(), strict=True)).get, read.data()))

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from formalisms.core.arrays import starts_of
 from formalisms.core.errors import OptionError, WrigError
-from formalisms.core.flat_trees import LEAF
+from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.core.trees import Tree
 from formalisms.learn.inside_outside import Batches
 from formalisms.learn.samples import Sample, Strings, Trees
@@ -42,9 +42,8 @@ def _strings(source: Any, encoding: str | None) -> Strings:
     return Strings([(word, 0) for word in blocks[-1].vocabulary], ids, starts, np.ones(len(starts) - 1))
 
 
-def _trees(source: Any, encoding: str | None) -> Trees:
+def sample_of(flat: FlatTrees) -> Trees:
     """A node without children gets the empty leaf."""
-    flat = flat_trees([source], encoding)
     texts, ids, children, starts = [*flat.vocabulary, ""], flat.ids, flat.children, flat.starts
     bare = np.flatnonzero(children == 0)
     ranks = np.insert(np.where(children == LEAF, 0, np.maximum(children, 1)), bare, 0)
@@ -55,8 +54,9 @@ def _trees(source: Any, encoding: str | None) -> Trees:
 
 def as_read(source: StringData | TreeData, trees: bool, encoding: str | None) -> Sample:
     """Return every item, in order. Sentences may be empty, and trees need not be binary."""
+    given: Any = source
     with paused_collector():
-        sample = _trees(source, encoding) if trees else _strings(source, encoding)
+        sample = sample_of(flat_trees([given], encoding)) if trees else _strings(given, encoding)
     if not isinstance(source, Mapping):
         return sample
     counts = np.array(list(source.values()), dtype=float)

@@ -98,8 +98,11 @@ def twice(
     if pcfg:
         found.pcfg.write(pcfg)
     if parses:
-        lines = (bracket_safe(tree) if isinstance(tree, str) else str(tree or "") for tree in found.trees)
-        write_text(parses, "".join(f"{line}\n" for line in lines))
+        distinct = {id(tree): tree for tree in found.trees}.items()
+        lines = {
+            key: bracket_safe(tree) if isinstance(tree, str) else str(tree or "") for key, tree in distinct
+        }
+        write_text(parses, "".join(f"{lines[id(tree)]}\n" for tree in found.trees))
     if derivations:
         write_text(derivations, "".join(f"{each or ''}\n" for each in found.derivations()))
     found.tree_grammar.write(output)
