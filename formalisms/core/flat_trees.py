@@ -13,7 +13,7 @@ from formalisms.core.trees import Tree
 LEAF = -1
 
 
-def _stable_order(values: Ints) -> Ints:
+def stable_order(values: Ints) -> Ints:
     """The values are not negative. Small ones are sorted by radix, in linear time."""
     return np.argsort(values.astype(np.min_scalar_type(values.max(initial=0))), kind="stable")
 
@@ -47,7 +47,7 @@ class FlatTrees:
     @staticmethod
     def nested(ids: Ints, is_leaf: Bools, depths: Ints, vocabulary: list[str]) -> "FlatTrees":
         """Take the nodes in postorder, with their depths."""
-        order = _stable_order(depths)
+        order = stable_order(depths)
         # Siblings are then side by side, and the last of them comes just before their parent.
         up = np.flatnonzero(np.diff(depths, append=0)[order] < 0)
         children, roots = np.where(is_leaf, LEAF, 0), np.flatnonzero(depths == 0)
@@ -58,10 +58,8 @@ class FlatTrees:
     def joined(parts: Sequence["FlatTrees"]) -> "FlatTrees":
         """Parts may share one vocabulary, or each have its own."""
         number, none = Numbering(), np.zeros(0, dtype=np.int64)
-        vocabularies = {id(part.vocabulary): part.vocabulary for part in parts}
-        renamed = {key: number(own) for key, own in vocabularies.items()}
         return FlatTrees(
-            np.concatenate([none, *(renamed[id(part.vocabulary)][part.ids] for part in parts)]),
+            np.concatenate([none, *(part.ids for part in renumbered(parts, number))]),
             np.concatenate([none, *(part.children for part in parts)]),
             starts_of(np.concatenate([none, *(np.diff(part.starts) for part in parts)])),
             number.texts,
@@ -81,6 +79,8 @@ class FlatTrees:
     def rooted(self, label: str) -> "FlatTrees":
         """Return the trees with each lone leaf under a node of this label."""
         ends = self.starts[1:][self.children[self.starts[1:] - 1] == LEAF]
+        if not len(ends):
+            return self
         vocabulary = self.vocabulary if label in self.vocabulary else [*self.vocabulary, label]
         ids, children = np.insert(self.ids, ends, vocabulary.index(label)), np.insert(self.children, ends, 1)
         return FlatTrees(ids, children, self.starts + np.searchsorted(ends, self.starts, "right"), vocabulary)
@@ -94,7 +94,7 @@ class FlatTrees:
     def firsts(self) -> Ints:
         """Where each node's subtree begins."""
         places = np.cumsum(1 - np.maximum(self.children, 0))
-        order = _stable_order(places - np.repeat(np.cumsum(np.diff(self.starts) > 0), np.diff(self.starts)))
+        order = stable_order(places - np.repeat(np.cumsum(np.diff(self.starts) > 0), np.diff(self.starts)))
         # A node takes the place on the stack of its first child, which took that of its own, and so on to a leaf.
         bottom, firsts = self.children[order] <= 0, np.empty(len(order), dtype=np.int64)
         firsts[order] = order[bottom][np.cumsum(bottom) - 1]
@@ -105,7 +105,7 @@ class FlatTrees:
         """The children of each node in turn."""
         size, nodes = len(self.ids), np.flatnonzero(self.children > 0)
         depths = np.cumsum(np.bincount(self.firsts[nodes], minlength=size) - (self.children > 0))
-        order = _stable_order(depths)
+        order = stable_order(depths)
         # In this order the roots come first, and then the children of each node in turn.
         sizes, firsts = np.maximum(self.children, 0), np.empty(size, dtype=np.int64)
         firsts[order] = starts_of(sizes[order])[:-1] + size - sizes.sum()
@@ -122,3 +122,12 @@ class FlatTrees:
         order = np.empty(size, dtype=np.int64)
         order[np.arange(size) + np.cumsum(steps).astype(np.int64)] = np.arange(size)
         return order
+
+
+def renumbered(blocks: Iterable[FlatTrees], number: Numbering) -> Iterator[FlatTrees]:
+    """Yield the blocks with the ids of one numbering. They may share a growing vocabulary, or each have its own."""
+    vocabulary, known = None, number(())
+    for trees in blocks:
+        known, vocabulary = known[: len(known) * (trees.vocabulary is vocabulary)], trees.vocabulary
+        known = np.append(known, number(vocabulary[len(known) :]))
+        yield FlatTrees(known[trees.ids], trees.children, trees.starts, number.texts)

@@ -1,122 +1,186 @@
-"""Count and normalise: the maximum-likelihood grammar of a treebank."""
+"""Count and normalise: the maximum-likelihood grammar of a treebank.
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+A rule is counted as a run of numbers, of which the first is its left side's name.
+"""
+
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any, TypeVar
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import distinct_rows
+from formalisms.core.arrays import Bits, Ints, members_of, owners_of, starts_of
 from formalisms.core.errors import WrigError
-from formalisms.core.flat_trees import LEAF, FlatTrees
+from formalisms.core.flat_trees import LEAF, FlatTrees, renumbered
+from formalisms.core.hashing import GOLDEN, mix
 from formalisms.core.names import Namer
-from formalisms.core.symbols import Nonterminal, Terminal
+from formalisms.core.numbering import Numbering
+from formalisms.core.symbols import Nonterminal, Symbol, Terminal, Variable
 from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
 
-_Right = TypeVar("_Right")
 _START = "START"
+_NAME, _TERMINAL, _AGAIN, _COMPONENT = range(_KINDS := 4)
+"""The kinds of number in a run. The last two are a tuple rule's: a child's later variable, and a new component."""
 
 
-def _normalised(counts: Counter[tuple[str, _Right]]) -> Iterator[tuple[str, _Right, Fraction]]:
-    """Yield the rules by left side, the likeliest first."""
-    if not counts:
+class _Runs(NamedTuple):
+    values: Ints
+    starts: Ints
+    keys: Bits
+    counts: Ints
+
+    @staticmethod
+    def of(values: Ints, starts: Ints) -> "_Runs":
+        places = np.arange(len(values)) - np.repeat(starts[:-1], np.diff(starts))
+        keys = np.add.reduceat(mix(((values << 26) + places).astype(np.uint64) + GOLDEN), starts[:-1])
+        return _Runs(values, starts, keys, np.ones(len(keys), dtype=np.int64))
+
+    @staticmethod
+    def joined(parts: "list[_Runs]") -> "_Runs":
+        sized = ((part.values, np.diff(part.starts), part.keys, part.counts) for part in parts)
+        values, sizes, keys, counts = map(np.concatenate, zip(*sized, strict=True))
+        return _Runs(values, starts_of(sizes), keys, counts).merged(np.arange(len(keys)))
+
+    def merged(self, times: Ints) -> "_Runs":
+        """Return each run once, in the order of the first times at which they are met."""
+        order = np.argsort(self.keys)
+        keys = self.keys[order]
+        kinds = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        met = np.argsort(np.minimum.reduceat(times[order], kinds))
+        kept, counts = order[kinds[met]], np.add.reduceat(self.counts[order], kinds)[met]
+        values = self.values[members_of(self.starts, kept)]
+        return _Runs(values, starts_of(np.diff(self.starts)[kept]), self.keys[kept], counts)
+
+
+def _tallied(blocks: Iterable[_Runs]) -> _Runs:
+    """Memory grows with the distinct rules, and not with the trees."""
+    parts, waiting = list[_Runs](), 0
+    for block in blocks:
+        parts.append(block)
+        if (waiting := waiting + len(block.values)) > 2 * len(parts[0].values) + (1 << 20):
+            parts, waiting = [_Runs.joined(parts)], 0
+    if not any(len(part.keys) for part in parts):
         raise WrigError("there are no trees to count")
-    groups: dict[str, Counter[_Right]] = {}
-    for (name, right), count in counts.items():
-        groups.setdefault(name, Counter())[right] = count
-    for name, group in groups.items():
-        total = group.total()
-        yield from ((name, right, Fraction(count, total)) for right, count in group.most_common())
+    return _Runs.joined(parts)
 
 
-def _rules_in(trees: FlatTrees) -> Counter[tuple[str, tuple[Any, ...]]]:
-    """Count the rules, in the order in which they first appear. A nonterminal on a right side is in a tuple."""
-    texts, found = trees.vocabulary, list[tuple[int, list[int], int]]()
-    for size in np.unique(trees.children[trees.children != LEAF]).tolist():
-        nodes = np.flatnonzero(trees.children == size)
-        below = trees.child(nodes[:, None], np.arange(size))
-        rows = np.column_stack(
-            [trees.ids[nodes], np.where(trees.children[below] == LEAF, ~trees.ids[below], trees.ids[below])]
-        )
-        # A subtree comes earlier in preorder if it starts earlier, or starts alike and ends later.
-        preorder = (trees.child(nodes, -1) + 2) * len(trees.ids) - nodes
-        distinct, places = distinct_rows(rows)
-        firsts = np.full(len(distinct), preorder.max())
-        np.minimum.at(firsts, places, preorder)
-        found += zip(firsts.tolist(), distinct.tolist(), np.bincount(places).tolist(), strict=True)
-    return Counter(
-        {
-            (texts[row[0]], tuple([texts[~k] if k < 0 else (texts[k],) for k in row[1:]])): n
-            for _, row, n in sorted(found)
-        }
+def _normalised(runs: _Runs) -> tuple[Ints, Iterator[tuple[int, int]], Iterator[Fraction]]:
+    """Return the runs by left side, the likeliest first: their numbers, where each lies, and its probability."""
+    _, firsts, lefts = np.unique(runs.values[runs.starts[:-1]], return_index=True, return_inverse=True)
+    order, totals = (
+        np.lexsort((-runs.counts, firsts[lefts])),
+        np.bincount(lefts, runs.counts).astype(np.int64),
     )
+    shares = map(cache(Fraction), runs.counts[order].tolist(), totals[lefts[order]].tolist())
+    places = pairwise(starts_of(np.diff(runs.starts)[order]).tolist())
+    return runs.values[members_of(runs.starts, order)], places, shares
+
+
+def _rules_in(trees: FlatTrees) -> _Runs:
+    """Each root has a rule too, whose left side is negative."""
+    values = trees.ids * _KINDS + (trees.children == LEAF) * _TERMINAL
+    nodes, roots = np.flatnonzero(trees.children != LEAF), trees.starts[1:] - 1
+    starts = starts_of(np.append(trees.children[nodes] + 1, np.full(len(roots), 2)))
+    runs, is_part = np.full(starts[-1], -_KINDS), np.ones(starts[-1], dtype=np.bool_)
+    is_part[starts[:-1]] = False
+    runs[starts[: len(nodes)]], runs[is_part] = values[nodes], values[np.append(trees.below, roots)]
+    # A subtree comes earlier in preorder if it starts earlier, or starts alike and ends later.
+    nodes, is_root = np.append(nodes, roots), np.arange(len(starts) - 1) >= len(nodes)
+    return _Runs.of(runs, starts).merged(2 * (trees.firsts[nodes] * len(values) - nodes) - is_root)
 
 
 def pcfg_of(blocks: Iterable[FlatTrees]) -> WCFG:
     """A new start symbol is added if the trees' roots differ."""
-    counts, roots = Counter[tuple[str, tuple[Any, ...]]](), Counter[str]()
-    for trees in blocks:
-        counts.update(_rules_in(trees))
-        roots.update(map(trees.vocabulary.__getitem__, trees.ids[trees.starts[1:] - 1].tolist()))
-    start = next(iter(roots), "")
-    if len(roots) > 1:
-        start = Namer(name for name, _ in counts).fresh(_START)
-        counts = Counter({(start, ((root,),)): count for root, count in roots.items()}) + counts
+    number = Numbering()
+    values, places, shares = _normalised(runs := _tallied(map(_rules_in, renumbered(blocks, number))))
+    lefts, texts = runs.values[runs.starts[:-1]] // _KINDS, number.texts
+    texts.append(Namer(texts[k] for k in np.unique(lefts[lefts >= 0]).tolist()).fresh(_START))
+    names = cache(lambda value: Nonterminal(texts[value // _KINDS]))
+    symbol = cache(lambda value: Terminal(texts[value // _KINDS]) if value % _KINDS else names(value))
+    symbols: list[Symbol] = list(map(symbol, numbers := values.tolist()))
+    nothing = [Terminal("")]
     rules = [
-        Rule(
-            Nonterminal(name),
-            [Terminal(c) if isinstance(c, str) else Nonterminal(c[0]) for c in right or ("",)],
-            p,
-        )
-        for name, right, p in _normalised(counts)
+        Rule(names(numbers[begin]), symbols[begin + 1 : end] or nothing, p)
+        for (begin, end), p in zip(places, shares, strict=True)
     ]
-    return WCFG(rules, start=Nonterminal(start))
+    kept = rules[int((lefts < 0).sum() == 1) :]
+    return WCFG(kept, start=kept[0].lhs)
 
 
-_Shape = tuple[tuple[tuple[str | int, ...], ...], tuple[str, ...]]
-"""Components of anchors and of children's numbers, and the children's names."""
+class Dependencies(NamedTuple):
+    """Sentences without cycles. A head counts from 1, and anchors and relations are positions in their texts."""
+
+    heads: Ints
+    starts: Ints
+    anchors: tuple[Ints, list[str]]
+    relations: tuple[Ints, list[str]]
 
 
-def _shapes(
-    anchors: Sequence[str], heads: Sequence[int], relations: Sequence[str]
-) -> Iterator[tuple[str, _Shape]]:
-    """Yield the rule of each word and of the root (Kuhlmann 2013)."""
-    below: list[list[int]] = [[] for _ in range(len(heads) + 1)]
-    for word, head in enumerate(heads, 1):
-        below[head].append(word)
-    order = [0]
-    for word in order:
-        order += below[word]
-    blocks: dict[int, list[list[int]]] = {}
-    names = {0: _START}
-    for word in reversed(order):
-        children = sorted(below[word], key=lambda child: blocks[child][0])
-        pieces: list[tuple[int, int, str | int]] = [(word, word + 1, anchors[word - 1])] if word else []
-        pieces += [(low, high, k) for k, child in enumerate(children) for low, high in blocks[child]]
-        own, components = blocks.setdefault(word, []), list[list[str | int]]()
-        for low, high, part in sorted(pieces):
-            if not own or own[-1][1] != low:
-                own.append([low, low])
-                components.append([])
-            own[-1][1] = high
-            components[-1].append(part)
-        names.setdefault(word, f"{relations[word - 1]}_{len(own)}")
-        yield names[word], (tuple(map(tuple, components)), tuple(names[child] for child in children))
+def _tuple_rules_in(trees: Dependencies, number: Numbering) -> _Runs:
+    """Return the rule of each word and of each sentence's root (Kuhlmann 2013). Roots come after all words."""
+    from formalisms.mcfg.dependency_trees import blocks  # Late, since brackets need no kernel.
+
+    size, count, sentences = len(trees.heads), len(trees.starts) - 1, owners_of(trees.starts)
+    (owners, places, is_first), times = blocks(trees.heads, trees.starts)
+    dimensions, (relations, texts) = np.bincount(owners, minlength=size), trees.relations
+    kinds, kind = np.unique(dimensions * len(texts) + relations, return_inverse=True)
+    names = number(f"{texts[k % len(texts)]}_{k // len(texts)}" for k in kinds.tolist())[kind] * _KINDS
+    heads = np.where(trees.heads > 0, trees.starts[sentences] + trees.heads - 1, size + sentences)
+    anchors, words = number(trees.anchors[1])[trees.anchors[0]] * _KINDS + _TERMINAL, np.arange(size)
+    # Each part has a rule, a place in the sentence and a value. Of those in one place, the later here stay later.
+    parts = [
+        (
+            np.arange(size + count),
+            np.full(size + count, -1),
+            np.append(names, number([_START] * count) * _KINDS),
+        ),
+        (owners[~is_first], places[~is_first], np.full((~is_first).sum(), _COMPONENT)),
+        (words, words, anchors),
+        (heads[owners], places, np.where(is_first, names[owners], owners * _KINDS + _AGAIN)),
+    ]
+    rules, at, values = map(np.concatenate, zip(*parts, strict=True))
+    order, starts = np.argsort(rules * (size + 1) + at, kind="stable"), starts_of(np.bincount(rules))
+    values, block = values[order], order - (len(order) - len(owners))
+    firsts = np.flatnonzero((block >= 0) & (values % _KINDS == _NAME))
+    again, parents, child = values % _KINDS == _AGAIN, rules[order[firsts]], np.empty(size, dtype=np.int64)
+    child[owners[block[firsts]]] = np.arange(size) - np.searchsorted(parents, parents)
+    values[again] = child[values[again] // _KINDS] * _KINDS + _AGAIN
+    times = np.append(times, np.zeros(count, dtype=np.int64)) + (np.append(sentences, np.arange(count)) << 32)
+    return _Runs.of(values, starts).merged(times)
 
 
-def mcfg_of(sentences: Iterable[tuple[Sequence[str], Sequence[int], Sequence[str]]]) -> MCFG:
+def mcfg_of(blocks: Iterable[Dependencies]) -> MCFG:
     """Return the lexicalised grammar of anchors, heads and relations. A name is a relation and a dimension."""
-    counts = Counter(rule for sentence in sentences for rule in reversed(list(_shapes(*sentence))))
-    rules = []
-    for name, (components, names), p in _normalised(counts):
-        sizes = Counter(part for parts in components for part in parts)
-        children = [Child(child, child_variables(k, sizes[k])) for k, child in enumerate(names)]
-        unused = [iter(child.variables) for child in children]
-        left: list[list[Part]] = [
-            [Terminal(p) if isinstance(p, str) else next(unused[p]) for p in c] for c in components
-        ]
-        rules.append(TupleRule(name, left, children, p))
-    return MCFG(rules, start=_START)
+    number = Numbering()
+    values, places, shares = _normalised(_tallied(_tuple_rules_in(trees, number) for trees in blocks))
+    texts, numbers = number.texts, values.tolist()
+    terminal = cache(lambda value: Terminal(texts[value // _KINDS]))
+
+    @cache
+    def child(place: int, value: int) -> Child:
+        name = texts[value // _KINDS]
+        return Child(name, child_variables(place, int(name.rpartition("_")[2])))
+
+    def rule(run: list[int], weight: Fraction) -> TupleRule:
+        components, children, later = [parts := list[Part]()], list[Child](), dict[int, Iterator[Variable]]()
+        for value in run[1:]:
+            if (kind := value % _KINDS) == _NAME:
+                children.append(own := child(len(children), value))
+                parts.append(own.variables[0])
+            elif kind == _TERMINAL:
+                parts.append(terminal(value))
+            elif kind == _AGAIN:
+                if value not in later:
+                    later[value] = iter(children[value // _KINDS].variables[1:])
+                parts.append(next(later[value]))
+            else:
+                components.append(parts := [])
+        return TupleRule(texts[run[0] // _KINDS], components, children, weight)
+
+    return MCFG(
+        [rule(numbers[begin:end], p) for (begin, end), p in zip(places, shares, strict=True)], start=_START
+    )

@@ -1,18 +1,19 @@
 """How well single words signal a treebank's labels: whether its grammar could be anchored."""
 
-import math
 import re
-from bisect import bisect_left
+from collections.abc import Iterable
 
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import distinct_rows, starts_of
-from formalisms.core.flat_trees import LEAF, FlatTrees
+from formalisms.core.arrays import Floats, Ints, starts_of, sum_by
+from formalisms.core.flat_trees import LEAF, FlatTrees, renumbered
+from formalisms.core.numbering import Numbering
 
 _FUNCTION = re.compile(r"(?<=[^-=])[-=](?=[^-=]).*(?<!-)$")
 _Z = 1.96
 _EMPTY = "-NONE-"
+_LOW = (1 << 32) - 1
 
 
 @frozen
@@ -28,39 +29,79 @@ class Signal:
     """The share of the anchor's occurrences in which it is: P(label | word)."""
 
 
-def _surely(hits: int, tries: int) -> float:
+def _surely(hits: Ints, tries: Ints) -> Floats:
     """Return the lower end of Wilson's 95% interval, by which 99 of 100 beats 1 of 1."""
-    return (hits + _Z**2 / 2 - _Z * math.sqrt(hits * (tries - hits) / tries + _Z**2 / 4)) / (tries + _Z**2)
-
-
-def signals(trees: FlatTrees, functions: bool, min_count: int) -> list[Signal]:
-    """Return a row for each label, the most frequent first. An anchor is a word seen at least `min_count` times."""
-    texts, nodes = trees.vocabulary, np.flatnonzero(trees.children != LEAF)
-    firsts, labels = trees.child(nodes, -1) + 1, trees.ids[nodes]
-    is_empty = np.isin(labels, [k for k, text in enumerate(texts) if text == _EMPTY])
-    changes = [np.bincount(ends[is_empty], minlength=len(trees.ids)) for ends in (firsts, nodes)]
-    is_word = (trees.children == LEAF) & (np.cumsum(changes[0] - changes[1]) == 0)
-    is_word &= np.array(list(map(bool, texts)), dtype=np.bool_)[trees.ids]
-    words, before = trees.ids[is_word], starts_of(is_word)
-    widths, seen = before[nodes] - before[firsts], np.bincount(words, minlength=len(texts)).tolist()
-    used, labels = np.unique(labels, return_inverse=True)
-    plain = [texts[k] if functions else _FUNCTION.sub("", texts[k]) for k in used.tolist()]
-    names = sorted(set(plain))
-    labels = np.array([bisect_left(names, name) for name in plain], dtype=np.int64)[labels]
-    counts, narrow = (
-        np.bincount(labels[kept], minlength=len(names)).tolist() for kept in (widths > 0, widths == 1)
+    return np.asarray(
+        (hits + _Z**2 / 2 - _Z * np.sqrt(hits * (tries - hits) / tries + _Z**2 / 4)) / (tries + _Z**2)
     )
-    # A word that one label spans twice over counts once.
-    spans = distinct_rows(np.column_stack([labels, before[firsts]])[widths == 1])[0]
-    pairs, places = distinct_rows(np.column_stack([spans[:, 0], words[spans[:, 1]]]))
-    best: dict[int, tuple[float, str | None, int, float]] = {}
-    for (label, word), hits in zip(pairs.tolist(), np.bincount(places).tolist(), strict=True):
-        if seen[word] >= min_count:
-            entry = -_surely(hits, seen[word]), texts[word], hits, hits / seen[word]
-            best[label] = min(best.get(label, entry), entry)
+
+
+class _Tally:
+    """Counts by the numbers of the texts. A pair is a label, and a word that it spans alone."""
+
+    def __init__(self, functions: bool) -> None:
+        self.functions, self.number = functions, Numbering(["", _EMPTY])
+        self.words, self.labels, self.narrow = np.zeros((3, 0), dtype=np.int64)
+        self.pairs = [(self.words, self.words)]
+        self._plain = dict[int, int]()
+
+    def _names(self, labels: Ints) -> Ints:
+        used = np.flatnonzero(np.bincount(labels)).tolist()
+        for label in () if self.functions else set(used).difference(self._plain):
+            self._plain[label] = self.number([_FUNCTION.sub("", self.number.texts[label])])[0]
+        names = np.zeros(len(self.number.texts), dtype=np.int64)
+        names[used] = list(map(self._plain.get, used, used))
+        return names[labels]
+
+    def add(self, trees: FlatTrees) -> None:
+        ids, is_word = trees.ids, (trees.children == LEAF) & (trees.ids > 0)
+        nodes = np.flatnonzero(trees.children != LEAF)
+        firsts, labels = trees.firsts[nodes], ids[nodes]
+        if (is_empty := labels == 1).any():
+            opened, closed = (np.bincount(ends[is_empty], minlength=len(ids)) for ends in (firsts, nodes))
+            is_word &= np.cumsum(opened - closed) == 0
+        words, before, labels = ids[is_word], starts_of(is_word), self._names(labels)
+        widths = before[nodes] - before[firsts]
+        narrow, places = labels[widths == 1], before[firsts[widths == 1]]
+        self.words, self.labels, self.narrow = (
+            np.pad(old, (0, len(self.number.texts) - len(old)))
+            + np.bincount(new, minlength=len(self.number.texts))
+            for old, new in ((self.words, words), (self.labels, labels[widths > 0]), (self.narrow, narrow))
+        )
+        # A word that one label spans twice over counts once.
+        spans = np.unique((places << 32) + narrow, return_counts=True)[0]
+        self.pairs.append(np.unique(((spans & _LOW) << 32) + words[spans >> 32], return_counts=True))
+        if sum(len(keys) for keys, _ in self.pairs) > 2 * len(self.pairs[0][0]) + (1 << 20):
+            self.pairs = [self.merged()]
+
+    def merged(self) -> tuple[Ints, Ints]:
+        keys, counts = map(np.concatenate, zip(*self.pairs, strict=True))
+        distinct, places = np.unique(keys, return_inverse=True)
+        return distinct, sum_by(places, counts, len(distinct)).astype(np.int64)
+
+
+def signals(blocks: Iterable[FlatTrees], functions: bool, min_count: int) -> list[Signal]:
+    """Return a row for each label, the most frequent first. An anchor is a word seen at least `min_count` times."""
+    tally = _Tally(functions)
+    for trees in renumbered(blocks, tally.number):
+        tally.add(trees)
+    (pairs, hits), texts = tally.merged(), tally.number.texts
+    kept = tally.words[pairs & _LOW] >= min_count
+    labels, words, hits = pairs[kept] >> 32, pairs[kept] & _LOW, hits[kept]
+    seen, bounds = tally.words[words], np.full(len(texts), -np.inf)
+    np.maximum.at(bounds, labels, sure := _surely(hits, seen))
+    best: dict[int, tuple[str | None, int, float]] = {}
+    for label, word, n, tries in np.column_stack([labels, words, hits, seen])[
+        sure == bounds[labels]
+    ].tolist():
+        best[label] = min(best.get(label, entry := (texts[word], n, n / tries)), entry)
     rows = [
-        Signal(name, n, narrow[k] / n, *best.get(k, (0.0, None, 0, 0.0))[1:])
-        for k, (name, n) in enumerate(zip(names, counts, strict=True))
-        if n
+        Signal(
+            texts[k],
+            int(tally.labels[k]),
+            float(tally.narrow[k] / tally.labels[k]),
+            *best.get(k, (None, 0, 0.0)),
+        )
+        for k in np.flatnonzero(tally.labels).tolist()
     ]
-    return sorted(rows, key=lambda row: -row.count)
+    return sorted(rows, key=lambda row: (-row.count, row.label))

@@ -4,7 +4,7 @@ from os import PathLike
 
 from formalisms.core.errors import WrigError
 from formalisms.learn.signals import Signal, signals
-from wrig.api.treebanks import flat_trees
+from wrig.api.treebanks import tree_blocks
 from wrig.corpus.penn import UNLABELLED, Treebank
 from wrig.corpus.reading import name_of
 from wrig.corpus.sniffing import content_of
@@ -24,6 +24,7 @@ def anchors(
     for path in treebanks:
         if isinstance(path, str | PathLike) and content_of(path, encoding) == "dependencies":
             raise WrigError(f"{name_of(path)} holds dependency trees, and anchors need bracketed ones")
-    if not (rows := signals(flat_trees(treebanks, encoding).rooted(UNLABELLED), functions, min_count)):
+    blocks = (trees.rooted(UNLABELLED) for trees in tree_blocks(treebanks, encoding))
+    if not (rows := signals(blocks, functions, min_count)):
         raise WrigError("there are no trees to count")
     return rows

@@ -13,7 +13,7 @@ from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
 from formalisms.core.hashing import digest, fresh_seed
 from formalisms.core.trees import Derivation, Tree
-from formalisms.learn.counts import mcfg_of, pcfg_of
+from formalisms.learn.counts import Dependencies, mcfg_of, pcfg_of
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
 from wrig.api.treebanks import tree_blocks
@@ -47,25 +47,20 @@ class Learning(TypedDict, total=False):
     """Is told how many data each step of EM has gone through."""
 
 
-def _sentences(
-    files: Iterable[File], anchor: str, encoding: str | None
-) -> Iterator[tuple[list[str], list[int], list[str]]]:
-    from formalisms.mcfg.dependency_trees import measures
-    from wrig.corpus.treebanks import DEPREL, FORM, HEAD, read_treebank
+def _dependencies(files: Iterable[File], anchor: str, encoding: str | None) -> Iterator[Dependencies]:
+    from formalisms.mcfg.dependency_trees import cycles
+    from wrig.corpus.treebanks import DEPREL, FORM, read_treebank
 
-    column = FORM + ANCHORS.index(anchor)
     for batch in (batch for file in files for batch in read_treebank(file, encoding)):
-        for k, cyclic in enumerate(measures(batch.heads, batch.starts)["cyclic"].tolist()):
-            if cyclic:
-                message = f"{batch.file}:{batch.line(k)}: this sentence has a cycle, and is left out"
-                warnings.warn(GrammarWarning(message), stacklevel=2)
-            else:
-                rows = batch.rows(k)
-                yield (
-                    [row[column] for row in rows],
-                    [int(row[HEAD]) for row in rows],
-                    [row[DEPREL] for row in rows],
-                )
+        cyclic = cycles(batch.heads, batch.starts)
+        for k in cyclic.nonzero()[0].tolist():
+            message = f"{batch.file}:{batch.line(k)}: this sentence has a cycle, and is left out"
+            warnings.warn(GrammarWarning(message), stacklevel=2)
+        if not cyclic.all():
+            trees = batch.where(~cyclic)
+            yield Dependencies(
+                trees.heads, trees.starts, *map(trees.column, (FORM + ANCHORS.index(anchor), DEPREL))
+            )
 
 
 def learn_counts(*treebanks: Treebank, anchor: str = "form", encoding: str | None = None) -> Grammar:
@@ -82,7 +77,7 @@ def learn_counts(*treebanks: Treebank, anchor: str = "form", encoding: str | Non
         raise OptionError("bracketed trees and dependency trees cannot be counted together")
     with paused_collector():
         if files:
-            return Grammar(mcfg_of(_sentences(files, anchor, encoding)))
+            return Grammar(mcfg_of(_dependencies(files, anchor, encoding)))
         return Grammar(pcfg_of(block.rooted(UNLABELLED) for block in tree_blocks(treebanks, encoding)))
 
 

@@ -1,12 +1,14 @@
 """Reading trees in Penn brackets, on one line each or on many."""
 
+import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import WrigError
-from formalisms.core.flat_trees import LEAF, FlatTrees
+from formalisms.core.flat_trees import FlatTrees, stable_order
 from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 from grammar_lang.source import normal
@@ -15,9 +17,24 @@ from wrig.corpus.reading import File, name_of, stretches
 Treebank = File | Iterable[Tree[str] | str]
 """A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
 UNLABELLED = "ROOT"
-_MARKS = ("(", ")", "\0", UNLABELLED)
-"""The first of every vocabulary. No text holds a NUL, so it can stand for a line's end."""
-_OPEN, _CLOSE, _LINE_END, _NO_LABEL = range(len(_MARKS))
+_MARKS = ("(", ")", UNLABELLED)
+"""The first of every vocabulary."""
+_OPEN, _CLOSE, _NO_LABEL = range(len(_MARKS))
+_LINE_END, _WORD, _SPACE = 2, 3, 4
+"""With the brackets, the kinds of byte."""
+_KINDS = bytes(
+    "()\n".index(chr(k)) if k in b"()\n" else _SPACE if k < 128 and chr(k).isspace() else _WORD
+    for k in range(256)
+)
+_UNBRACKETED = bytes.maketrans(b"()", b"  ")
+_WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+
+
+class _Tokens(NamedTuple):
+    ids: Ints
+    lines: Ints
+    depths: Ints
+    """After each."""
 
 
 def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
@@ -38,33 +55,48 @@ def read_tree_blocks(
     """Yield the trees a block at a time. The blocks share one growing vocabulary."""
     number = Numbering(_MARKS)
     vocabulary = number.texts
-    # The tokens of the tree that is still open: their ids, lines, and the depths after them.
-    waiting, depth = list[Ints](), 0
+    # The stretches of the tree that is still open.
+    waiting, depth = list[_Tokens](), 0
     for first, text in stretches(path, encoding):
-        tokens = normal(text).replace("(", " ( ").replace(")", " ) ").replace("\n", " \0 ").split()
-        ids = number(tokens)
-        depths = depth + np.cumsum((ids == _OPEN).astype(np.int64) - (ids == _CLOSE))
-        found = np.stack([ids, first + np.cumsum(ids == _LINE_END), depths])[:, ids != _LINE_END]
-        if not found.size:
+        if not len((found := _tokens(normal(text), first, depth, number)).ids):
             continue
-        depth, ends = found[2, -1], np.flatnonzero(found[2] <= 0)
+        depth, ends = found.depths[-1], np.flatnonzero(found.depths <= 0)
         waiting.append(found)
         if len(ends):
-            joined = np.concatenate(waiting, axis=1)
-            _check(name_of(path), joined, vocabulary, lone_leaves)
-            cut = joined.shape[1] - found.shape[1] + ends[-1] + 1
-            waiting = [joined[:, cut:]]
-            yield _block(joined[0, :cut], joined[2, :cut], vocabulary)
+            _check(name_of(path), joined := _joined(waiting), vocabulary, lone_leaves)
+            cut = len(joined.ids) - len(found.ids) + ends[-1] + 1
+            waiting = [_Tokens._make(column[cut:] for column in joined)]
+            yield _block(joined.ids[:cut], joined.depths[:cut], vocabulary)
     if depth:
-        _check(name_of(path), joined := np.concatenate(waiting, axis=1), vocabulary, lone_leaves)
-        raise WrigError(f"{name_of(path)}:{joined[1, 0]}: this tree is never closed")
+        _check(name_of(path), joined := _joined(waiting), vocabulary, lone_leaves)
+        raise WrigError(f"{name_of(path)}:{joined.lines[0]}: this tree is never closed")
 
 
-def _check(name: str, tokens: Ints, vocabulary: list[str], lone_leaves: bool) -> None:
+def _tokens(text: str, line: int, depth: int, number: Numbering) -> _Tokens:
+    """Only labels and leaves are made into strings."""
+    data = (text if text.isascii() else _WIDE_SPACE.sub(" ", text)).encode()
+    kinds = np.frombuffer((b" " + data).translate(_KINDS), np.uint8)
+    kinds = kinds[1:].compress((kinds[1:] < _WORD) | ((kinds[1:] == _WORD) & (kinds[:-1] != _WORD)))
+    breaks, kinds = np.flatnonzero(kinds == _LINE_END), kinds.compress(kinds != _LINE_END)
+    ids = kinds.astype(np.int64)
+    ids[np.flatnonzero(kinds == _WORD)] = number(data.translate(_UNBRACKETED).decode().split())
+    sizes = np.diff(breaks - np.arange(len(breaks)), prepend=0, append=len(ids))
+    steps = (kinds == _OPEN).view(np.int8) - (kinds == _CLOSE)
+    return _Tokens(
+        ids, np.repeat(line + np.arange(len(sizes)), sizes), depth + np.cumsum(steps, dtype=np.int64)
+    )
+
+
+def _joined(parts: list[_Tokens]) -> _Tokens:
+    return _Tokens._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _check(name: str, tokens: _Tokens, vocabulary: list[str], lone_leaves: bool) -> None:
     ids, lines, depths = tokens
-    alone = (np.diff(lines, prepend=0) != 0) & (np.diff(lines, append=0) != 0) & lone_leaves
-    outside = (depths < 0) | ((depths == 0) & (ids > _CLOSE) & ~alone)
-    unlabelled = (ids == _OPEN) & (np.roll(ids, 1) == _OPEN) & (depths > 2)
+    outside, opens = (depths < 0) | ((depths == 0) & (ids > _CLOSE)), ids == _OPEN
+    if lone_leaves and outside.any():
+        outside &= (depths < 0) | (np.diff(lines, prepend=0) == 0) | (np.diff(lines, append=0) == 0)
+    unlabelled = opens & np.roll(opens, 1) & (depths > 2)
     for at in np.flatnonzero(outside | unlabelled)[:1]:
         if outside[at]:
             raise WrigError(f"{name}:{lines[at]}: `{vocabulary[ids[at]][:40]}` stands outside any tree")
@@ -74,14 +106,12 @@ def _check(name: str, tokens: Ints, vocabulary: list[str], lone_leaves: bool) ->
 
 def _block(ids: Ints, depths: Ints, vocabulary: list[str]) -> FlatTrees:
     """A node comes in postorder where it closes. Within one depth, brackets open and close in turn."""
-    opens, closes = np.flatnonzero(ids == _OPEN), np.flatnonzero(ids == _CLOSE)
-    opens, closes = (each[np.argsort(depths[each], kind="stable")] for each in (opens, closes))
-    is_node = (ids == _CLOSE) | ((ids > _CLOSE) & (np.roll(ids, 1) != _OPEN))
-    texts, children, nodes = ids.copy(), np.full(len(ids), LEAF), np.flatnonzero(is_node)
-    texts[closes] = np.where(ids[opens + 1] > _CLOSE, ids[opens + 1], _NO_LABEL)
-    inner = nodes[depths[nodes] > 0]
-    parents = np.searchsorted((depths[closes] + 1) * len(ids) + closes, depths[inner] * len(ids) + inner)
-    children[closes] = np.bincount(parents, minlength=len(closes))
-    return FlatTrees(
-        texts[nodes], children[nodes], np.append(0, np.flatnonzero(depths[nodes] == 0) + 1), vocabulary
+    is_open, is_close = ids == _OPEN, ids == _CLOSE
+    opens, closes = (each[stable_order(depths[each])] for each in map(np.flatnonzero, (is_open, is_close)))
+    nodes, labels, texts = (
+        np.flatnonzero(is_close | ~(is_open | np.roll(is_open, 1))),
+        ids[opens + 1],
+        ids.copy(),
     )
+    texts[closes] = np.where(labels > _CLOSE, labels, _NO_LABEL)
+    return FlatTrees.nested(texts[nodes], ~is_close[nodes], depths[nodes], vocabulary)

@@ -41,10 +41,10 @@ def content_of(path: File, encoding: str | None = None) -> Content:
 def corpus_content_of(path: File, encoding: str | None = None) -> Content | Literal["tokens", "rows"]:
     """The same, where plain text and JSON lines may come too. A grammar is told from text by its arrows."""
     suffix = suffix_of(name_of(path))
-    if suffix in _CONTENTS or suffix == ".json":
-        return _CONTENTS.get(suffix, "grammar")
+    if (named := content_by_suffix(path)) or suffix == ".json":
+        return named or "grammar"
     found = _by_first_line(text := _start_of(path, encoding).lstrip("\ufeff"))
-    if suffix == ".jsonl" or text.startswith('{"text"'):
+    if text.startswith('{"text"'):
         return "rows"
     if found == "brackets":
         return (

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from formalisms.core.arrays import Bytes, Ints
+from formalisms.core.arrays import Bools, Bytes, Ints, starts_of
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.errors import WrigError
 from grammar_lang.source import normal
@@ -42,6 +42,10 @@ class Sentences:
     @property
     def heads(self) -> Ints:
         return np.ascontiguousarray(self.words[:, 0])
+
+    def where(self, kept: Bools) -> "Sentences":
+        sizes = np.diff(self.starts)
+        return evolve(self, starts=starts_of(sizes[kept]), words=self.words[np.repeat(kept, sizes)])
 
     def line(self, sentence: int) -> int:
         return int(self.words[self.starts[sentence], 1])
