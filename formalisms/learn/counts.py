@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from formalisms.core.flat_trees import LEAF, FlatTrees, renumbered
 from formalisms.core.hashing import GOLDEN, mix
 from formalisms.core.names import Namer
 from formalisms.core.numbering import Numbering
-from formalisms.core.symbols import Nonterminal, Symbol, Terminal, Variable
+from formalisms.core.symbols import Nonterminal, Terminal, Variable
 from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
@@ -99,12 +99,14 @@ def pcfg_of(blocks: Iterable[FlatTrees]) -> WCFG:
     values, places, shares = _normalised(runs := _tallied(map(_rules_in, renumbered(blocks, number))))
     lefts, texts = runs.values[runs.starts[:-1]] // _KINDS, number.texts
     texts.append(Namer(texts[k] for k in np.unique(lefts[lefts >= 0]).tolist()).fresh(_START))
-    names = cache(lambda value: Nonterminal(texts[value // _KINDS]))
-    symbol = cache(lambda value: Terminal(texts[value // _KINDS]) if value % _KINDS else names(value))
-    symbols: list[Symbol] = list(map(symbol, numbers := values.tolist()))
+    distinct, places_in = np.unique(values, return_inverse=True)
+    made = [
+        (Terminal if value % _KINDS else Nonterminal)(texts[value // _KINDS]) for value in distinct.tolist()
+    ]
+    symbols: list[Any] = list(map(made.__getitem__, places_in.tolist()))
     nothing = [Terminal("")]
     rules = [
-        Rule(names(numbers[begin]), symbols[begin + 1 : end] or nothing, p)
+        Rule(symbols[begin], symbols[begin + 1 : end] or nothing, p)
         for (begin, end), p in zip(places, shares, strict=True)
     ]
     kept = rules[int((lefts < 0).sum() == 1) :]

@@ -13,6 +13,7 @@ from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 from grammar_lang.source import normal
 from wrig.corpus.reading import File, name_of, stretches
+from wrig.corpus.spellings import Spellings
 
 Treebank = File | Iterable[Tree[str] | str]
 """A file of Penn brackets, or the trees themselves. A lone leaf is a string."""
@@ -26,7 +27,6 @@ _KINDS = bytes(
     "()\n".index(chr(k)) if k in b"()\n" else _SPACE if k < 128 and chr(k).isspace() else _WORD
     for k in range(256)
 )
-_UNBRACKETED = bytes.maketrans(b"()", b"  ")
 _WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 
 
@@ -53,8 +53,8 @@ def read_tree_blocks(
     path: File, encoding: str | None = None, lone_leaves: bool = True
 ) -> Iterator[FlatTrees]:
     """Yield the trees a block at a time. The blocks share one growing vocabulary."""
-    number = Numbering(_MARKS)
-    vocabulary = number.texts
+    numbering = Numbering(_MARKS)
+    number, vocabulary = Spellings(numbering), numbering.texts
     # The stretches of the tree that is still open.
     waiting, depth = list[_Tokens](), 0
     for first, text in stretches(path, encoding):
@@ -72,14 +72,14 @@ def read_tree_blocks(
         raise WrigError(f"{name_of(path)}:{joined.lines[0]}: this tree is never closed")
 
 
-def _tokens(text: str, line: int, depth: int, number: Numbering) -> _Tokens:
-    """Only labels and leaves are made into strings."""
+def _tokens(text: str, line: int, depth: int, number: Spellings) -> _Tokens:
     data = (text if text.isascii() else _WIDE_SPACE.sub(" ", text)).encode()
-    kinds = np.frombuffer((b" " + data).translate(_KINDS), np.uint8)
-    kinds = kinds[1:].compress((kinds[1:] < _WORD) | ((kinds[1:] == _WORD) & (kinds[:-1] != _WORD)))
+    kinds = np.frombuffer((b" " + data + b" ").translate(_KINDS), np.uint8)
+    is_edge = np.diff(is_word := kinds == _WORD)
+    kinds = kinds[1:].compress((kinds[1:] < _WORD) | (is_edge & is_word[1:]))
     breaks, kinds = np.flatnonzero(kinds == _LINE_END), kinds.compress(kinds != _LINE_END)
     ids = kinds.astype(np.int64)
-    ids[np.flatnonzero(kinds == _WORD)] = number(data.translate(_UNBRACKETED).decode().split())
+    ids[np.flatnonzero(kinds == _WORD)] = number(data, np.flatnonzero(is_edge))
     sizes = np.diff(breaks - np.arange(len(breaks)), prepend=0, append=len(ids))
     steps = (kinds == _OPEN).view(np.int8) - (kinds == _CLOSE)
     return _Tokens(
