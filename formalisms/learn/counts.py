@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Bits, Ints, members_of, owners_of, starts_of
-from formalisms.core.errors import WrigError
+from formalisms.core.arrays import Ints, members_of, owners_of, starts_of
 from formalisms.core.flat_trees import LEAF, FlatTrees, renumbered
-from formalisms.core.hashing import GOLDEN, mix
 from formalisms.core.names import Namer
 from formalisms.core.numbering import Numbering
 from formalisms.core.symbols import Nonterminal, Terminal, Variable
+from formalisms.learn.runs import Runs, tallied
 from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
@@ -27,48 +26,7 @@ _NAME, _TERMINAL, _AGAIN, _COMPONENT = range(_KINDS := 4)
 """The kinds of number in a run. The last two are a tuple rule's: a child's later variable, and a new component."""
 
 
-class _Runs(NamedTuple):
-    values: Ints
-    starts: Ints
-    keys: Bits
-    counts: Ints
-
-    @staticmethod
-    def of(values: Ints, starts: Ints) -> "_Runs":
-        places = np.arange(len(values)) - np.repeat(starts[:-1], np.diff(starts))
-        keys = np.add.reduceat(mix(((values << 26) + places).astype(np.uint64) + GOLDEN), starts[:-1])
-        return _Runs(values, starts, keys, np.ones(len(keys), dtype=np.int64))
-
-    @staticmethod
-    def joined(parts: "list[_Runs]") -> "_Runs":
-        sized = ((part.values, np.diff(part.starts), part.keys, part.counts) for part in parts)
-        values, sizes, keys, counts = map(np.concatenate, zip(*sized, strict=True))
-        return _Runs(values, starts_of(sizes), keys, counts).merged(np.arange(len(keys)))
-
-    def merged(self, times: Ints) -> "_Runs":
-        """Return each run once, in the order of the first times at which they are met."""
-        order = np.argsort(self.keys)
-        keys = self.keys[order]
-        kinds = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
-        met = np.argsort(np.minimum.reduceat(times[order], kinds))
-        kept, counts = order[kinds[met]], np.add.reduceat(self.counts[order], kinds)[met]
-        values = self.values[members_of(self.starts, kept)]
-        return _Runs(values, starts_of(np.diff(self.starts)[kept]), self.keys[kept], counts)
-
-
-def _tallied(blocks: Iterable[_Runs]) -> _Runs:
-    """Memory grows with the distinct rules, and not with the trees."""
-    parts, waiting = list[_Runs](), 0
-    for block in blocks:
-        parts.append(block)
-        if (waiting := waiting + len(block.values)) > 2 * len(parts[0].values) + (1 << 20):
-            parts, waiting = [_Runs.joined(parts)], 0
-    if not any(len(part.keys) for part in parts):
-        raise WrigError("there are no trees to count")
-    return _Runs.joined(parts)
-
-
-def _normalised(runs: _Runs) -> tuple[Ints, Iterator[tuple[int, int]], Iterator[Fraction]]:
+def _normalised(runs: Runs) -> tuple[Ints, Iterator[tuple[int, int]], Iterator[Fraction]]:
     """Return the runs by left side, the likeliest first: their numbers, where each lies, and its probability."""
     _, firsts, lefts = np.unique(runs.values[runs.starts[:-1]], return_index=True, return_inverse=True)
     order, totals = (
@@ -80,7 +38,7 @@ def _normalised(runs: _Runs) -> tuple[Ints, Iterator[tuple[int, int]], Iterator[
     return runs.values[members_of(runs.starts, order)], places, shares
 
 
-def _rules_in(trees: FlatTrees) -> _Runs:
+def _rules_in(trees: FlatTrees) -> Runs:
     """Each root has a rule too, whose left side is negative."""
     values = trees.ids * _KINDS + (trees.children == LEAF) * _TERMINAL
     nodes, roots = np.flatnonzero(trees.children != LEAF), trees.starts[1:] - 1
@@ -90,13 +48,13 @@ def _rules_in(trees: FlatTrees) -> _Runs:
     runs[starts[: len(nodes)]], runs[is_part] = values[nodes], values[np.append(trees.below, roots)]
     # A subtree comes earlier in preorder if it starts earlier, or starts alike and ends later.
     nodes, is_root = np.append(nodes, roots), np.arange(len(starts) - 1) >= len(nodes)
-    return _Runs.of(runs, starts).merged(2 * (trees.firsts[nodes] * len(values) - nodes) - is_root)
+    return Runs.of(runs, starts).merged(2 * (trees.firsts[nodes] * len(values) - nodes) - is_root)
 
 
 def pcfg_of(blocks: Iterable[FlatTrees]) -> WCFG:
     """A new start symbol is added if the trees' roots differ."""
     number = Numbering()
-    values, places, shares = _normalised(runs := _tallied(map(_rules_in, renumbered(blocks, number))))
+    values, places, shares = _normalised(runs := tallied(map(_rules_in, renumbered(blocks, number))))
     lefts, texts = runs.values[runs.starts[:-1]] // _KINDS, number.texts
     texts.append(Namer(texts[k] for k in np.unique(lefts[lefts >= 0]).tolist()).fresh(_START))
     distinct, places_in = np.unique(values, return_inverse=True)
@@ -122,7 +80,7 @@ class Dependencies(NamedTuple):
     relations: tuple[Ints, list[str]]
 
 
-def _tuple_rules_in(trees: Dependencies, number: Numbering) -> _Runs:
+def _tuple_rules_in(trees: Dependencies, number: Numbering) -> Runs:
     """Return the rule of each word and of each sentence's root (Kuhlmann 2013). Roots come after all words."""
     from formalisms.mcfg.dependency_trees import blocks  # Late, since brackets need no kernel.
 
@@ -152,13 +110,13 @@ def _tuple_rules_in(trees: Dependencies, number: Numbering) -> _Runs:
     child[owners[block[firsts]]] = np.arange(size) - np.searchsorted(parents, parents)
     values[again] = child[values[again] // _KINDS] * _KINDS + _AGAIN
     times = np.append(times, np.zeros(count, dtype=np.int64)) + (np.append(sentences, np.arange(count)) << 32)
-    return _Runs.of(values, starts).merged(times)
+    return Runs.of(values, starts).merged(times)
 
 
 def mcfg_of(blocks: Iterable[Dependencies]) -> MCFG:
     """Return the lexicalised grammar of anchors, heads and relations. A name is a relation and a dimension."""
     number = Numbering()
-    values, places, shares = _normalised(_tallied(_tuple_rules_in(trees, number) for trees in blocks))
+    values, places, shares = _normalised(tallied(_tuple_rules_in(trees, number) for trees in blocks))
     texts, numbers = number.texts, values.tolist()
     terminal = cache(lambda value: Terminal(texts[value // _KINDS]))
 

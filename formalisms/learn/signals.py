@@ -6,9 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Floats, Ints, starts_of, sum_by
+from formalisms.core.arrays import Floats, Ints, starts_of
 from formalisms.core.flat_trees import LEAF, FlatTrees, renumbered
 from formalisms.core.numbering import Numbering
+from formalisms.learn.runs import Runs, tallied
 
 _FUNCTION = re.compile(r"(?<=[^-=])[-=](?=[^-=]).*(?<!-)$")
 _Z = 1.96
@@ -37,12 +38,11 @@ def _surely(hits: Ints, tries: Ints) -> Floats:
 
 
 class _Tally:
-    """Counts by the numbers of the texts. A pair is a label, and a word that it spans alone."""
+    """Counts by the numbers of the texts."""
 
     def __init__(self, functions: bool) -> None:
         self.functions, self.number = functions, Numbering(["", _EMPTY])
         self.words, self.labels, self.narrow = np.zeros((3, 0), dtype=np.int64)
-        self.pairs = [(self.words, self.words)]
         self._plain = dict[int, int]()
 
     def _names(self, labels: Ints) -> Ints:
@@ -53,7 +53,8 @@ class _Tally:
         names[used] = list(map(self._plain.get, used, used))
         return names[labels]
 
-    def add(self, trees: FlatTrees) -> None:
+    def add(self, trees: FlatTrees) -> Runs:
+        """Count a block, and return its pairs of a label and a word that it spans alone."""
         ids, is_word = trees.ids, (trees.children == LEAF) & (trees.ids > 0)
         nodes = np.flatnonzero(trees.children != LEAF)
         firsts, labels = trees.firsts[nodes], ids[nodes]
@@ -70,22 +71,14 @@ class _Tally:
         )
         # A word that one label spans twice over counts once.
         spans = np.unique((places << 32) + narrow, return_counts=True)[0]
-        self.pairs.append(np.unique(((spans & _LOW) << 32) + words[spans >> 32], return_counts=True))
-        if sum(len(keys) for keys, _ in self.pairs) > 2 * len(self.pairs[0][0]) + (1 << 20):
-            self.pairs = [self.merged()]
-
-    def merged(self) -> tuple[Ints, Ints]:
-        keys, counts = map(np.concatenate, zip(*self.pairs, strict=True))
-        distinct, places = np.unique(keys, return_inverse=True)
-        return distinct, sum_by(places, counts, len(distinct)).astype(np.int64)
+        keys, counts = np.unique(((spans & _LOW) << 32) + words[spans >> 32], return_counts=True)
+        return Runs.of(keys, np.arange(len(keys) + 1))._replace(counts=counts)
 
 
 def signals(blocks: Iterable[FlatTrees], functions: bool, min_count: int) -> list[Signal]:
     """Return a row for each label, the most frequent first. An anchor is a word seen at least `min_count` times."""
     tally = _Tally(functions)
-    for trees in renumbered(blocks, tally.number):
-        tally.add(trees)
-    (pairs, hits), texts = tally.merged(), tally.number.texts
+    (pairs, _, _, hits), texts = tallied(map(tally.add, renumbered(blocks, tally.number))), tally.number.texts
     kept = tally.words[pairs & _LOW] >= min_count
     labels, words, hits = pairs[kept] >> 32, pairs[kept] & _LOW, hits[kept]
     seen, bounds = tally.words[words], np.full(len(texts), -np.inf)

@@ -3,10 +3,12 @@
 This is Gauss-Newton in a trust region. The slopes come from pairs of runs on opposite sides of the present
 point, which share their random numbers. Every pair moves all coordinates at once, so every run informs every
 slope. The last rounds keep the slopes and spend their runs on the point itself, whose noise limits the result.
+Both parts end early if the runs' noise allows.
 """
 
 from collections.abc import Callable, Sequence
 from itertools import count, islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -18,7 +20,9 @@ Simulation = Callable[[Sequence[tuple[Floats, int]]], list[Floats | None]]
 
 _JUDGES = 8
 """The common seeds on which the first rounds compare points."""
-_ROUNDS, _LAST_RUNS = 7, (48, 112, 352)
+_FEWEST_ROUNDS, _ROUNDS, _LAST_RUNS = 3, 7, (48, 112, 352)
+_PRECISION, _FEWEST_RUNS = 0.0007, 16
+"""The last runs stop when no mean residual has a greater standard error than this."""
 _REACH, _RADIUS = 0.3, 1.0
 """How far a pair lies from the point in each coordinate, and the largest step."""
 _TETHER = 0.001
@@ -30,7 +34,7 @@ def _pairs(dimensions: int) -> int:
 
 
 def runs_for(dimensions: int) -> int:
-    """Return the number of runs that `minimise` makes."""
+    """Return the most runs that `minimise` makes."""
     return _JUDGES + _ROUNDS * (2 * _pairs(dimensions) + _JUDGES) + sum(_LAST_RUNS) + 1
 
 
@@ -60,9 +64,11 @@ class _Slopes:
         return slopes.T, noise * (solver * self._weights).T
 
 
-def _mean(runs: Sequence[Floats | None]) -> Floats | None:
-    possible = [run for run in runs if run is not None]
-    return np.mean(possible, axis=0) if len(possible) == len(runs) else None
+class _Spread(NamedTuple):
+    """Of each residual, over some runs."""
+
+    mean: Floats
+    variance: Floats
 
 
 def minimise(simulate: Simulation, start: Floats, low: Floats, high: Floats, seed: int) -> Floats:
@@ -73,8 +79,9 @@ def minimise(simulate: Simulation, start: Floats, low: Floats, high: Floats, see
     random, size, seeds = np.random.default_rng(seed), len(start), count(_JUDGES)
     point, radius, slopes = start, _RADIUS, _Slopes()
 
-    def mean_at(where: Floats, own: Sequence[int]) -> Floats | None:
-        return _mean(simulate([(where, each) for each in own]))
+    def spread_at(where: Floats, own: Sequence[int]) -> _Spread | None:
+        runs = [run for run in simulate([(where, each) for each in own]) if run is not None]
+        return _Spread(np.mean(runs, axis=0), np.var(runs, axis=0)) if len(runs) == len(own) else None
 
     def step_from(residuals: Floats) -> Floats:
         linear, doubt = slopes.fitted()
@@ -83,9 +90,13 @@ def minimise(simulate: Simulation, start: Floats, low: Floats, high: Floats, see
         bounds = np.maximum(low - point, -radius), np.minimum(high - point, radius)
         return np.asarray(lsq_linear(matrix, -offsets, bounds, method="bvls").x)
 
-    if (residuals := mean_at(point, range(_JUDGES))) is None:
+    if (judged := spread_at(point, range(_JUDGES))) is None:
         return start
-    for _ in range(_ROUNDS):
+    residuals, variance = judged
+    for done in range(_ROUNDS):
+        # From here on, a round would fit the judges' own noise.
+        if done >= _FEWEST_ROUNDS and residuals @ residuals < variance.sum() / _JUDGES:
+            break
         directions = np.linalg.qr(random.standard_normal((_pairs(size), size)))[0] * np.sqrt(_pairs(size))
         jobs = [
             (np.clip(point + side * _REACH * direction, low, high), shared)
@@ -99,19 +110,21 @@ def minimise(simulate: Simulation, start: Floats, low: Floats, high: Floats, see
         ]
         for (a, first), (b, second) in zip(ends[::2], ends[1::2], strict=True):
             slopes.add(a - b, first - second)
-        tried = mean_at(point + (step := step_from(residuals)), range(_JUDGES))
+        tried = spread_at(point + (step := step_from(residuals)), range(_JUDGES))
         # A little worse may be noise.
-        if tried is not None and np.linalg.norm(tried) < 1.25 * np.linalg.norm(residuals):
-            point, residuals = point + step, tried
+        if tried is not None and np.linalg.norm(tried.mean) < 1.25 * np.linalg.norm(residuals):
+            point, (residuals, variance) = point + step, tried
             slopes.age(step)
         else:
             radius = max(float(np.abs(step).max()) / 2, _REACH / 2)
     known, weight, last = residuals, 0.0, point
-    for runs in _LAST_RUNS:
-        if (found := mean_at(point, list(islice(seeds, runs)))) is None:
+    for most in _LAST_RUNS:
+        runs = min(most, max(round(variance.max() / _PRECISION**2 - weight), _FEWEST_RUNS))
+        if (found := spread_at(point, list(islice(seeds, runs)))) is None:
             return last
-        known, weight = (weight * known + runs * found) / (weight + runs), weight + runs
+        variance = (weight * variance + runs * found.variance) / (weight + runs)
+        known, weight = (weight * known + runs * found.mean) / (weight + runs), weight + runs
         step = step_from(known)
         known, weight = known + slopes.fitted()[0] @ step, weight * np.exp(-3 * np.abs(step).max())
         last, point = point, point + step
-    return last if mean_at(point, [0]) is None else point
+    return last if spread_at(point, [0]) is None else point

@@ -2,6 +2,8 @@
 
 import json
 import math
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -193,6 +195,13 @@ def test_a_random_grammar_is_proper_with_poisson_lengths(trees):
     shares = wrig.info(grammar, max_length=20).length_distribution
     poisson = {n: 5**n / math.factorial(n) / math.expm1(5) for n in range(1, 21)}
     assert sum(p * math.log(p / shares[n]) for n, p in poisson.items()) < 0.1
+
+
+def test_a_random_grammar_needs_neither_numba_nor_scipy():
+    script = "import sys, wrig; wrig.synth(terminals=20).dumps(); print(*sys.modules)"
+    assert not {"numba", "scipy"} & set(
+        subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    )
 
 
 @pytest.mark.parametrize("text", [AMBIGUOUS, RECURSIVE_TREES, 'S -> "a" S "b" | "" | "c"'])

@@ -1,5 +1,7 @@
 """The reader of brackets, which works on arrays, against the trees that were written."""
 
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +12,9 @@ from wrig.api.samples import as_read
 from wrig.corpus import reading
 from wrig.corpus.penn import read_derived_trees
 
-texts = st.sampled_from(["a", "b", "ROOT"])
+texts = st.sampled_from(
+    ["a", "ROOT", "é", "语言语言语言", *("a" * size + end for size in (7, 8, 15, 16) for end in "ab")]
+)
 trees = st.recursive(
     texts, lambda below: st.builds(Tree, texts, st.lists(below, max_size=3).map(tuple)), max_leaves=8
 )
@@ -18,12 +22,12 @@ trees = st.recursive(
 
 @given(
     forest=st.lists(trees, max_size=6),
-    space=st.sampled_from([" ", "\n", "\t\n\n"]),
+    space=st.sampled_from([" ", "\n", "\t\n\n", "\x1c\u3000"]),
     stretch=st.integers(1, 60),
 )
 def test_trees_come_back_however_the_file_is_cut(tmp_path_factory, forest, space, stretch):
     path = tmp_path_factory.getbasetemp() / "forest.ptb"
-    path.write_text("\n".join(map(str, forest)).replace(" ", space))
+    path.write_text("\n".join(map(str, forest)).replace(" ", space), "utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "_STRETCH", stretch)
         assert list(read_derived_trees(path)) == forest
@@ -46,6 +50,18 @@ def test_a_fault_is_placed(tmp_path, text, message):
     (path := tmp_path / "bad.ptb").write_text(text)
     with pytest.raises(wrig.WrigError, match=message):
         list(read_derived_trees(path))
+
+
+def test_every_space_parts_words_and_many_words_keep_apart(tmp_path, monkeypatch):
+    """There are so many that some share a slot of the reader's cache."""
+    spaces, words = (
+        list(filter(str.isspace, map(chr, range(sys.maxunicode)))),
+        [f"longword{k}" for k in range(5000)],
+    )
+    line = "".join(spaces[k % len(spaces)] + word for k, word in enumerate(words))
+    (path := tmp_path / "many.ptb").write_text(f"(S{line})\n" * 3, "utf-8")
+    monkeypatch.setattr(reading, "_STRETCH", 5000)
+    assert list(read_derived_trees(path)) == [Tree("S", tuple(words))] * 3
 
 
 def test_a_lone_leaf_is_counted_under_root(tmp_path):

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wrig
-from formalisms.mcfg.dependency_trees import measures
+from formalisms.mcfg.dependency_trees import cycles, measures
 from tests.oracles import listed
 from wrig.corpus import reading
 
@@ -160,6 +160,30 @@ def test_a_trees_grammar_has_its_sentence_gaps_and_nesting(tmp_path_factory, hea
     found = wrig.nestedness(grammar)
     assert (found.dimension, found.well_nested) == (gaps + 1, nested)
     assert list(listed(grammar)) == [tuple(f"w{k + 1}" for k in range(len(heads)))]
+
+
+@settings(max_examples=40)
+@given(st.lists(forests(), min_size=1, max_size=4))
+def test_dependency_rules_are_counted_over_sentences(tmp_path_factory, sentences):
+    def rules(*own):
+        (path := tmp_path_factory.getbasetemp() / "t.conllu").write_text(conllu(*own))
+        return wrig.learn_counts(path).model.rules
+
+    # No two words of a sentence have one relation, so it uses each of its rules once.
+    uses = [rule for heads in sentences for rule in rules(heads)]
+    counts, totals, found = Counter(map(str, uses)), Counter(rule.name for rule in uses), rules(*sentences)
+    assert {str(rule): rule.weight * totals[rule.name] for rule in found} == counts
+    assert list(dict.fromkeys(rule.name for rule in found)) == list(totals)
+
+
+@given(
+    st.lists(
+        st.integers(1, 6).flatmap(lambda n: st.lists(st.integers(0, n), min_size=n, max_size=n)), min_size=1
+    )
+)
+def test_both_tests_for_cycles_agree(sentences):
+    heads, starts = np.concatenate(sentences), np.cumsum([0, *map(len, sentences)])
+    assert cycles(heads, starts).tolist() == measures(heads, starts)["cyclic"].tolist()
 
 
 def test_real_treebanks(data):

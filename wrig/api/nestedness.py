@@ -130,7 +130,7 @@ def _of_treebanks(
     from wrig.corpus.treebanks import FORM, read_treebank
 
     table = TreebankNestedness()
-    for batch in (batch for file in files for batch in read_treebank(file, encoding)):
+    for batch in (batch for file in files for batch in read_treebank(file, encoding, short=True)):
         heads, starts = batch.heads, batch.starts
         found = measures(heads, starts)
         sound = found["cyclic"] == 0

@@ -23,7 +23,7 @@ from wrig.api.grammar import Grammar, load
 from wrig.corpus.bigrams import Census, Forms, sampled_words
 from wrig.corpus.curves import Tally
 
-_BATCH, _MOST_FRESH = 16, 320
+_BATCH, _MOST_BEFORE, _MOST_FRESH = 16, 32, 320
 _PRECISION = 0.001
 """Reported curves take fresh samples, a batch at a time, until their standard errors are this small."""
 _MARGIN = 1.04
@@ -31,8 +31,8 @@ Values = Mapping[str, str]
 
 
 def samples_for(params: int) -> int:
-    """Return about how many samples a fit draws."""
-    return 1 + params + runs_for(params) + _BATCH + _MOST_FRESH
+    """Return the most samples that a fit draws."""
+    return 1 + params + runs_for(params) + _MOST_BEFORE + _MOST_FRESH
 
 
 def _flat(curves: Curves) -> Floats:
@@ -124,7 +124,7 @@ class Search:
     def fresh(self, values: Values) -> list[Curves]:
         """Return samples whose seeds the search never sees. With no values, fewer will do: they show the start."""
         samples: list[Curves] = []
-        while len(samples) < (_MOST_FRESH if values else _MOST_FRESH // 3):
+        while len(samples) < (_MOST_FRESH if values else _MOST_BEFORE):
             for found in self._samples("report", [(values, len(samples) + k) for k in range(_BATCH)]):
                 if isinstance(found, WrigError):
                     raise found

@@ -16,12 +16,15 @@ def name_of(path: File) -> str:
     return "<stdin>" if path == STDIN else fspath(path)
 
 
-def stretches(path: File, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Yield whole lines, many at a time, with the number of the first."""
+def stretches(path: File, encoding: str | None = None, short: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield whole lines, many at a time, with the number of the first.
+
+    Short stretches are for a job whose memory must stay flat: long ones, each of another size, fragment the heap.
+    """
     name, line = name_of(path), 1
     try:
         with io.TextIOWrapper(open_bytes(path), encoding or "utf-8", errors="surrogateescape") as file:
-            while text := file.read(_STRETCH) + file.readline(256 * _STRETCH):
+            while text := file.read(_STRETCH // 4 + 1 if short else _STRETCH) + file.readline(256 * _STRETCH):
                 if (at := _first_undecoded(text)) >= 0:
                     line += text.count("\n", 0, at)
                     raise UnicodeError

@@ -65,9 +65,9 @@ class Sentences:
         return codes, [text.strip() or "_" for text in normal(joined.decode()).split("\n")]
 
 
-def read_treebank(path: File, encoding: str | None = None) -> Iterator[Sentences]:
+def read_treebank(path: File, encoding: str | None = None, short: bool = False) -> Iterator[Sentences]:
     name, rest, first = name_of(path), b"", 1
-    for text in chain((text for _, text in stretches(path, encoding)), ["\n\n"]):
+    for text in chain((text for _, text in stretches(path, encoding, short)), ["\n\n"]):
         data = rest + text.encode()
         lines = data.count(b"\n") + 1
         starts, words = np.zeros(lines + 1, dtype=np.int64), np.empty((lines, 3), dtype=np.int64)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
+from pytest import MonkeyPatch, approx
 
 import wrig
+from formalisms.learn import runs
 from wrig import Tree
 
 labels = st.sampled_from(["S", "A", "a", "-NONE-"])
@@ -61,6 +62,20 @@ def test_anchors_count_the_nodes_that_span_a_word(trees):
         assert (row.one_word, row.anchor is None) == (approx(len(narrow) / row.count), not narrow)
         assert row.anchor_count == sum(node.leaves() == (row.anchor,) for node in lowest)
         assert row.reliability * words[row.anchor] == approx(row.anchor_count)
+
+
+@settings(max_examples=25)
+@given(treebanks, treebanks)
+def test_counts_survive_being_merged_on_the_way(first, second):
+    def found():
+        return wrig.learn_counts(first, second, first).model.rules, wrig.anchors(
+            first, second, [Tree("S", ("a",))]
+        )
+
+    expected = found()
+    with MonkeyPatch.context() as patch:
+        patch.setattr(runs, "_WAITING", -1000)
+        assert found() == expected
 
 
 def test_a_corpus_gives_its_trees():
