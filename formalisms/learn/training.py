@@ -12,7 +12,6 @@ from formalisms.core.arrays import Floats
 from formalisms.learn.em import converged
 from formalisms.learn.forms import Dense
 from formalisms.learn.inside_outside import Batches, Pass
-from formalisms.learn.samples import Sample
 
 Progress = Callable[[int], object]
 """Is told how many data each step has gone through."""
@@ -35,24 +34,21 @@ _TOLERANCE = 5e-5
 
 class Trainer:
     def __init__(
-        self, sample: Sample, counts: Floats, random: np.random.Generator, threads: int, progress: Progress
+        self, whole: Batches, counts: Floats, random: np.random.Generator, progress: Progress
     ) -> None:
         """Train on the part of a sample that has these counts."""
-        self.sample, self.progress = sample, progress
-        plans, skeletons = sample.layout
-        self.batches = Batches.laid_out(plans, skeletons, sample.ids, sample.starts, counts, threads)
+        self.sample = sample = whole.sample
+        self.batches, self.progress = whole.holding(np.arange(len(counts)), counts), progress
         self.tolerance = max(_TOLERANCE * float(sample.leaves[counts > 0].sum()), 0.01)
         self._dead = _DEAD
         self.work = 0
         """The edges gone through so far."""
         self.hands = list[Batches]()
-        if (hands := min(len(self.batches.items) // _HAND_ROWS, _MOST_HANDS)) >= 4:
+        if (hands := min(int(self.batches.firsts.sum()) // _HAND_ROWS, _MOST_HANDS)) >= 4:
             # A frequent item is cut into copies, so that each hand has its share of it.
             copies = np.minimum(np.ceil(counts), _MOST_COPIES).astype(np.int64)
             items = random.permutation(np.repeat(np.arange(len(counts)), copies))
-            shuffled = skeletons[items], sample.ids, sample.starts[items], counts[items] / copies[items]
-            deck = Batches.laid_out(plans, *shuffled, threads)
-            dealt = evolve(deck, items=items[deck.items]).dealt(hands)
+            dealt = whole.holding(items, counts[items] / copies[items]).dealt(hands)
             self.hands = [dealt[k] for k in random.permutation(hands)]
 
     def smoothed(self, counts: Dense) -> Dense:
@@ -65,7 +61,7 @@ class Trainer:
     def _passed(self, grammar: Dense, hand: Batches | None = None) -> Pass:
         batches = hand or self.batches
         self.progress(round(batches.total))
-        self.work += int(batches.work[-1])
+        self.work += batches.work
         return batches.run(grammar)
 
     def counted(self, grammar: Dense, hand: Batches | None = None) -> Dense:
@@ -135,7 +131,7 @@ class Trainer:
         sampling noise. Each test is a training, so the rarest rules go first, and only while `_TESTING_WORK` lasts.
         """
         flat, allowance = counts.flat(), math.log(self.batches.total) / 2
-        if np.count_nonzero(flat) > _MOST_TESTED or 100 * self.batches.work[-1] > _TESTING_WORK:
+        if np.count_nonzero(flat) > _MOST_TESTED or 100 * self.batches.work > _TESTING_WORK:
             return counts
         reached, limit = self.batches.run(counts.normalised()).log_likelihood, self.work + _TESTING_WORK
         for rule in np.argsort(flat)[-np.count_nonzero(flat) :]:

@@ -10,10 +10,10 @@ from attrs import evolve
 
 from formalisms.core.arrays import starts_of
 from formalisms.core.errors import OptionError, WrigError
-from formalisms.core.flat_trees import LEAF
+from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.core.trees import Tree
 from formalisms.learn.inside_outside import Batches
-from formalisms.learn.samples import Sample, Strings, Trees, binarised
+from formalisms.learn.samples import Sample, Strings, Trees
 from wrig.api.collector import paused_collector
 from wrig.api.generate import Corpus
 from wrig.api.grammar import GrammarWarning
@@ -42,9 +42,8 @@ def _strings(source: Any, encoding: str | None) -> Strings:
     return Strings([(word, 0) for word in blocks[-1].vocabulary], ids, starts, np.ones(len(starts) - 1))
 
 
-def _trees(source: Any, encoding: str | None) -> Trees:
+def sample_of(flat: FlatTrees) -> Trees:
     """A node without children gets the empty leaf."""
-    flat = flat_trees([source], encoding)
     texts, ids, children, starts = [*flat.vocabulary, ""], flat.ids, flat.children, flat.starts
     bare = np.flatnonzero(children == 0)
     ranks = np.insert(np.where(children == LEAF, 0, np.maximum(children, 1)), bare, 0)
@@ -55,8 +54,9 @@ def _trees(source: Any, encoding: str | None) -> Trees:
 
 def as_read(source: StringData | TreeData, trees: bool, encoding: str | None) -> Sample:
     """Return every item, in order. Sentences may be empty, and trees need not be binary."""
+    given: Any = source
     with paused_collector():
-        sample = _trees(source, encoding) if trees else _strings(source, encoding)
+        sample = sample_of(flat_trees([given], encoding)) if trees else _strings(given, encoding)
     if not isinstance(source, Mapping):
         return sample
     counts = np.array(list(source.values()), dtype=float)
@@ -73,15 +73,13 @@ def prepared(sample: Sample, max_length: int | None) -> Sample:
     """Return the distinct items that can be learned from, binary if they are trees, and say what was changed."""
     name, total = sample.form.item, sample.total
     longest = MOST_WORDS if max_length is None else min(max_length, MOST_WORDS)
-    if not is_binary(sample):
+    if isinstance(sample, Trees) and not is_binary(sample):
         odd = np.unique(sample.item_of[~np.isin(sample.ranks, sample.form.ranks)[sample.ids]])
         note(
             f"{sample.counts[odd].sum():,.0f} of {total:,.0f} trees are not binary: nodes with one child are "
             "dropped, and a wider node X keeps its first child and puts the rest under @X"
         )
-        nodes = np.split(sample.ids, sample.starts[1:-1])
-        rebuilt = (binarised(map(sample.atoms.__getitem__, each.tolist())) for each in nodes)
-        sample = Trees.of(zip(rebuilt, sample.counts, strict=True))
+        sample = sample.binarised()
     if (long := sample.leaves > longest).any():
         note(
             f"{sample.counts[long].sum():,.0f} of {total:,.0f} {name}s have over {longest} words, and are "
@@ -94,7 +92,7 @@ def prepared(sample: Sample, max_length: int | None) -> Sample:
 
 def note_if_slow(sample: Sample, steps: int | None) -> None:
     """Say so beforehand if a few long items will take most of a long time."""
-    if steps is None and Batches.of(sample).work[-1] > max(_SLOW_WORK, 100 * len(sample.counts)):
+    if steps is None and Batches.of(sample).work > max(_SLOW_WORK, 100 * len(sample.counts)):
         share = sample.counts[sample.leaves <= _SHORT].sum() / sample.total
         logging.getLogger("wrig").info(
             f"long {sample.form.item}s make this slow, as the time is cubic in their length; "

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from formalisms.core.arrays import Bytes, Ints
+from formalisms.core.arrays import Bools, Bytes, Ints, starts_of
 from formalisms.core.compiler import helper, kernel, mix
 from formalisms.core.errors import WrigError
 from grammar_lang.source import normal
@@ -43,6 +43,10 @@ class Sentences:
     def heads(self) -> Ints:
         return np.ascontiguousarray(self.words[:, 0])
 
+    def where(self, kept: Bools) -> "Sentences":
+        sizes = np.diff(self.starts)
+        return evolve(self, starts=starts_of(sizes[kept]), words=self.words[np.repeat(kept, sizes)])
+
     def line(self, sentence: int) -> int:
         return int(self.words[self.starts[sentence], 1])
 
@@ -61,9 +65,9 @@ class Sentences:
         return codes, [text.strip() or "_" for text in normal(joined.decode()).split("\n")]
 
 
-def read_treebank(path: File, encoding: str | None = None) -> Iterator[Sentences]:
+def read_treebank(path: File, encoding: str | None = None, short: bool = False) -> Iterator[Sentences]:
     name, rest, first = name_of(path), b"", 1
-    for text in chain((text for _, text in stretches(path, encoding)), ["\n\n"]):
+    for text in chain((text for _, text in stretches(path, encoding, short)), ["\n\n"]):
         data = rest + text.encode()
         lines = data.count(b"\n") + 1
         starts, words = np.zeros(lines + 1, dtype=np.int64), np.empty((lines, 3), dtype=np.int64)
