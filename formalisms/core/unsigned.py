@@ -27,8 +27,6 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        if state.func_id.modname.startswith("formalisms.learn"):
-            return False
         for node, signature in list(state.calltypes.items()):
             is_access = isinstance(node, ir.SetItem) or (isinstance(node, ir.Expr) and node.op == "getitem")
             if is_access and isinstance(signature.args[0], types.Array):

@@ -36,9 +36,9 @@ def _fill(rules: _Rules, chart: _Chart, group: int, parts: Ints, first: int, nod
     for rule in range(rules.start[group], rules.start[group + 1]):
         weight, most = rules.weight[rule], rules.weight[rule]
         for k in range(len(parts) if parts[0] >= 0 else 0):
-            child, own = np.uint64(parts[k] - first), np.uint64(rules.parts[rule, k])
+            child, own = parts[k] - first, rules.parts[rule, k]
             weight, most = weight * chart.total[child, own], most * chart.best[child, own]
-        left = np.uint64(rules.left[rule])
+        left = rules.left[rule]
         total[left] += weight
         if most > best[left]:
             best[left], chart.choice[node, left] = most, rule

@@ -79,18 +79,18 @@ def _trios_of(rules: _Rules, lengths: Ints, last: int, cuts: int) -> tuple[int, 
 
 
 @helper
-def _gather(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int) -> None:
+def _gather(rules: _Rules, chart: _Chart, trio: int, at: int, cuts: int) -> None:
     """Add to a span's inside values what a trio's rules make of its cuts."""
     width, inside = rules.lexical.shape[1], chart.inside
     b, c0, c1, c2 = rules.trios[trio, 0], rules.trios[trio, 1], rules.trios[trio, 2], rules.trios[trio, 3]
     t0, t1, t2, last = _spread(0.0), _spread(0.0), _spread(0.0), at - cuts * width
-    for cut in range(np.uint64(cuts)):
+    for cut in range(cuts):
         lead = times(_load(chart.factors, cut), _load(inside, chart.firsts[cut] * width + b))
         t0 = plus(t0, times(lead, _load(inside, last + c0)))
         t1 = plus(t1, times(lead, _load(inside, last + c1)))
         t2 = plus(t2, times(lead, _load(inside, last + c2)))
         last += width
-    for row in range(np.uint64(rules.row_start[trio]), np.uint64(rules.row_start[trio + np.uint64(1)])):
+    for row in range(rules.row_start[trio], rules.row_start[trio + 1]):
         w0, w1, w2 = (
             _spread(rules.weights[row, 0]),
             _spread(rules.weights[row, 1]),
@@ -112,12 +112,12 @@ def _inside(rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, lengths: Int
                 scale, (low, high) = _cut(chart, last, cuts), _trios_of(rules, lengths, last, cuts)
                 _set_factors(chart, cuts, scale)
                 for trio in range(low, high):
-                    _gather(rules, chart, np.uint64(trio), at, cuts)
+                    _gather(rules, chart, trio, at, cuts)
             else:
                 for lane in range(LANES):
-                    atom = np.uint64(ids[offsets[lane] + min(last, lengths[lane] - 1)])
+                    atom = ids[offsets[lane] + min(last, lengths[lane] - 1)]
                     for a in range(width):
-                        chart.inside[np.uint64((at + a) * LANES + lane)] = rules.lexical[atom, np.uint64(a)]
+                        chart.inside[(at + a) * LANES + lane] = rules.lexical[atom, a]
             peak = _spread(0.0)
             for a in range(at, at + width):
                 peak = larger(peak, _load(chart.inside, a))
@@ -130,11 +130,11 @@ def _inside(rules: _Rules, chart: _Chart, ids: Ints, offsets: Ints, lengths: Int
 
 
 @helper
-def _scatter(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int, uses: Floats) -> None:
+def _scatter(rules: _Rules, chart: _Chart, trio: int, at: int, cuts: int, uses: Floats) -> None:
     """The reverse of `_gather`: hand a span's outside values down to its parts, and count the rules."""
     width, inside, outside = rules.lexical.shape[1], chart.inside, chart.outside
     b, c0, c1, c2 = rules.trios[trio, 0], rules.trios[trio, 1], rules.trios[trio, 2], rules.trios[trio, 3]
-    begin, end = np.uint64(rules.row_start[trio]), np.uint64(rules.row_start[trio + np.uint64(1)])
+    begin, end = rules.row_start[trio], rules.row_start[trio + 1]
     t0, t1, t2, last = _spread(0.0), _spread(0.0), _spread(0.0), at - cuts * width
     o0, o1, o2 = t0, t1, t2
     for row in range(begin, end):
@@ -142,7 +142,7 @@ def _scatter(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int, uses: 
         o0 = plus(o0, times(above, _spread(rules.weights[row, 0])))
         o1 = plus(o1, times(above, _spread(rules.weights[row, 1])))
         o2 = plus(o2, times(above, _spread(rules.weights[row, 2])))
-    for cut in range(np.uint64(cuts)):
+    for cut in range(cuts):
         x, factor = chart.firsts[cut] * width + b, _load(chart.factors, cut)
         z0, z1, z2 = _load(inside, last + c0), _load(inside, last + c1), _load(inside, last + c2)
         lead = times(factor, _load(inside, x))
@@ -154,9 +154,9 @@ def _scatter(rules: _Rules, chart: _Chart, trio: Any, at: int, cuts: int, uses: 
         last += width
     for row in range(begin, end):
         above = _load(outside, at + rules.left[row])
-        add(uses, 3 * np.int64(row), times(above, t0))
-        add(uses, 3 * np.int64(row) + 1, times(above, t1))
-        add(uses, 3 * np.int64(row) + 2, times(above, t2))
+        add(uses, 3 * row, times(above, t0))
+        add(uses, 3 * row + 1, times(above, t1))
+        add(uses, 3 * row + 2, times(above, t2))
 
 
 @helper
@@ -177,13 +177,13 @@ def _outside(
                 _set_factors(chart, cuts, _load(chart.scale, cell))
                 low, high = _trios_of(rules, lengths, last, cuts)
                 for trio in range(low, high):
-                    _scatter(rules, chart, np.uint64(trio), at, cuts, uses)
+                    _scatter(rules, chart, trio, at, cuts, uses)
             else:
                 for lane in range(LANES):
-                    atom = np.uint64(ids[offsets[lane] + min(last, lengths[lane] - 1)])
+                    atom = ids[offsets[lane] + min(last, lengths[lane] - 1)]
                     for a in range(width):
-                        k = np.uint64((at + a) * LANES + lane)
-                        atoms[atom, np.uint64(a)] += chart.inside[k] * chart.outside[k]
+                        k = (at + a) * LANES + lane
+                        atoms[atom, a] += chart.inside[k] * chart.outside[k]
 
 
 @kernel

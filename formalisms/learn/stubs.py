@@ -73,9 +73,9 @@ class _Chart(NamedTuple):
 
 @helper
 def _sum(level: _Level, k: int, terms: Floats, at: int, cells: Floats, cell: int) -> Any:
-    total, place = _spread(0.0), np.uint64(k)
-    for term in range(np.uint64(level.start[place]), np.uint64(level.start[place + np.uint64(1)])):
-        value = _spread(cells[np.uint64(cell * _LANES) + level.part[term]])
+    total = _spread(0.0)
+    for term in range(level.start[k], level.start[k + 1]):
+        value = _spread(cells[cell * _LANES + level.part[term]])
         total = plus(total, times(_load(terms, at + np.int64(term)), value))
     return total
 
@@ -85,10 +85,9 @@ def _unsum(
     level: _Level, k: int, terms: Floats, owed: Floats, at: int, chart: _Chart, cell: int, above: Any
 ) -> None:
     """The reverse of `_sum`: hand its outside value down to the terms, and to `back`."""
-    place = np.uint64(k)
-    for term in range(np.uint64(level.start[place]), np.uint64(level.start[place + np.uint64(1)])):
+    for term in range(level.start[k], level.start[k + 1]):
         part, own = level.part[term], at + np.int64(term)
-        value, vector = _spread(chart.inside.cells[np.uint64(cell * _LANES) + part]), _load(terms, own)
+        value, vector = _spread(chart.inside.cells[cell * _LANES + part]), _load(terms, own)
         add(owed, own, times(above, value))
         add(chart.back, part, times(above, vector))
 
@@ -132,7 +131,7 @@ def _normalise(rules: _Rules, chart: _Chart, cell: int) -> None:
 
 @helper
 def _is_empty(scale: Floats, cell: int) -> bool:
-    return bool(scale[np.uint64(cell * _LANES)] < NOTHING / 2)
+    return bool(scale[cell * _LANES] < NOTHING / 2)
 
 
 @helper

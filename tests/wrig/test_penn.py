@@ -10,7 +10,12 @@ import wrig
 from wrig import Tree
 from wrig.api.samples import as_read
 from wrig.corpus import reading
-from wrig.corpus.penn import read_derived_trees
+from wrig.corpus.penn import read_tree_blocks
+
+
+def read_derived_trees(path):
+    return (tree for block in read_tree_blocks(path) for tree in block)
+
 
 texts = st.sampled_from(
     ["a", "ROOT", "é", "语言语言语言", *("a" * size + end for size in (7, 8, 15, 16) for end in "ab")]

@@ -1,8 +1,7 @@
 """Sampled derivations and best parses as arrays, with no object for a node."""
 
 from collections.abc import Sequence
-from itertools import chain, groupby
-from operator import attrgetter
+from itertools import chain
 
 import numpy as np
 from attrs import evolve
@@ -17,7 +16,7 @@ from formalisms.sampling.ordering import CLOSING
 from formalisms.sampling.run import Run
 from formalisms.sampling.voicing import SILENT
 from wrig.api.generate import Corpus
-from wrig.api.parser import Inputs, Parser
+from wrig.api.parser import Inputs, Parser, readings_of
 
 
 def _toured(
@@ -96,8 +95,6 @@ def _read(readings: Readings) -> Derivations:
 def best_parses(chart: Parser, data: Inputs) -> Derivations:
     """A datum without a parse has a tree of no nodes."""
     parses = list(chart.parse(data))
-    found = Derivations.joined(
-        [_read(own) for own, _ in groupby(filter(None, parses), attrgetter("_readings"))]
-    )
+    found = Derivations.joined(list(map(_read, readings_of(filter(None, parses)))))
     starts = found.trees.starts[starts_of([parse is not None for parse in parses])]
     return Derivations(evolve(found.trees, starts=starts), found.rules)

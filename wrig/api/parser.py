@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import pairwise, repeat
 from typing import TypeVar, Unpack
@@ -66,6 +66,11 @@ class Parse:
 
     def _repr_svg_(self) -> str | None:
         return tree._repr_svg_() if isinstance(tree := self.tree, Tree) else None
+
+
+def readings_of(parses: Iterable[Parse]) -> list[Readings]:
+    """Return the arrays behind all the parses of one call."""
+    return list(dict.fromkeys(parse._block.readings for parse in parses))
 
 
 @frozen(eq=False)

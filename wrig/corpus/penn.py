@@ -44,11 +44,6 @@ def read_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str]]:
     )
 
 
-def read_derived_trees(path: File, encoding: str | None = None) -> Iterator[Tree[str] | str]:
-    """Yield each tree, of which a token alone on its line is one: a lone leaf."""
-    return (tree for block in read_tree_blocks(path, encoding) for tree in block)
-
-
 def read_tree_blocks(
     path: File, encoding: str | None = None, lone_leaves: bool = True
 ) -> Iterator[FlatTrees]:
