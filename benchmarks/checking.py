@@ -10,7 +10,7 @@ from measuring import WRIG, median, report, seconds_of
 from grammar_lang.source import Source
 from wrig.editor.document import Document
 
-LIBRARIES = "import attrs, click, lark, numpy, scipy.sparse.csgraph"
+LIBRARIES = "import attrs, click, lark, numpy"
 
 
 def main():

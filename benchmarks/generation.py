@@ -59,6 +59,16 @@ def headline(name, grammar, n, options, out, peer_rate, target):
         )
 
 
+def starting(name, grammar):
+    """An empty cache is what a new install has."""
+    for n in (5, 10_000):
+        command = [*WRIG, "generate", grammar, "-n", n, "--seed", 1]
+        with tempfile.TemporaryDirectory() as folder:
+            env = {**os.environ, "NUMBA_CACHE_DIR": folder}
+            report(f"{name}: seconds for -n {n}, the first time", once(command, env=env))
+            report(f"{name}: seconds for -n {n}, later", median(command, env=env, runs=5))
+
+
 def formats(name, grammar, n, options, out):
     rates = {}
     for format in ("text", "tree", "conllu", "derivation", "jsonl"):
@@ -124,13 +134,11 @@ def main():
         headline("base-grammar", base, 10_000_000, [], out, peer, 200)
         if options.headline:
             return
-        numba = median([sys.executable, "-c", "import numba"], runs=5)
         for name, grammar, n, memory in [
             ("word-order", WORD_ORDER, 500_000, 10),
             ("base-grammar", base, 2_000_000, 1),
         ]:
-            short = generate(grammar, 10, out, runs=5)
-            report(f"{name}: seconds for -n 10", short, detail=f"importing numba: {numba:.2f} s")
+            starting(name, grammar)
             formats(name, grammar, n, [], out)
             scaling(name, grammar, out, memory)
             from_python(name, grammar)

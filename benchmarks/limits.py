@@ -66,6 +66,7 @@ CASES = {
     "a given tree": ("score G I --trees", DENSE_TAG, "(f " * 500_001 + "x" + ")" * 500_001),
     "edges of spans": ("parse G I --best 2", X, "x " * 2000),
     "edges of tuples": ("score G I", DENSE_TAG, "x " * 200),
+    "candidates": ("parse G I --best 1000000000", X, "x " * 40),
     "nodes in a parse": ("parse G I", doubling(40, '""'), "\n"),
     "forms": (
         "score G I",

@@ -12,7 +12,7 @@ from formalisms.core.compiler import helper, kernel
 from formalisms.core.errors import WrigError
 from formalisms.parsing.forest import EDGE, NONE, Forest, children
 
-MAX_CANDIDATES = 1 << 27
+MAX_CANDIDATES = 50_000_000
 _CANDIDATE = record(cost="f8", rule="i4", left="i4", right="i4", i="i4", j="i4", number="i4")
 """Minus a log weight, an edge, and the rank of each child's derivation. Once found, it has a number in `back`."""
 _LIST = record(first="i4", size="i4", room="i4")
@@ -68,7 +68,7 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
             raise WrigError(
                 f"ranking {k:,} parses needs more than the limit of {MAX_CANDIDATES:,} candidates"
             )
-        room *= 8
+        room = min(8 * room, MAX_CANDIDATES)
     sizes = np.minimum(search.found["size"][roots], search.k).astype(np.int64)
     starts = starts_of(sizes)
     places = np.repeat(search.found["first"][roots] - starts[:-1], sizes) + np.arange(starts[-1])
