@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from attrs import asdict, frozen
 
-import wrig
+_LEARNER = "0.2.0"
+"""The last release that changed what the learner finds. Simulations measure it, so it is in their keys."""
 
 
 @frozen
@@ -95,5 +96,4 @@ class Simulation(Run):
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """The learner is what is measured, and any release may improve it."""
-        return {**super().inputs, "wrig": wrig.__version__}
+        return {**super().inputs, "wrig": _LEARNER}

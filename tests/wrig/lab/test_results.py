@@ -13,7 +13,7 @@ from scipy import stats
 import wrig
 from wrig.lab.data import END, UNKNOWN, splits_of
 from wrig.lab.design import read_design
-from wrig.lab.runs import Sample, Training
+from wrig.lab.runs import Sample, Simulation, Training
 from wrig.lab.store import Store
 from wrig.lab.tables import comparisons, summary
 from wrig.lab.work import perform
@@ -140,6 +140,12 @@ def test_a_run_of_version_1_keeps_its_key_and_opens(tmp_path):
     file.write_text(json.dumps(record | {"version": 2}))
     with pytest.raises(wrig.WrigError, match="upgrade wrig"):
         store.get(run)
+
+
+def test_a_simulation_keeps_its_key_while_the_learner_is_the_same():
+    assert (
+        Simulation(0.1, 1.0, 5.0, 10, 1000, 100_000, None, False, 1).key == "d00532f712a88366e013de9b01372a64"
+    )
 
 
 def test_the_same_key_still_gives_the_same_result(config):
