@@ -202,7 +202,7 @@ def measure(job, inputs, size, clock):
     kinds = [word[1:-1] for word in job.command.split() if word.startswith("{") and word != "{n}"]
     files = [inputs(kind) if kind in _UNSIZED else inputs(kind, size) for kind in kinds]
     command = [*WRIG, *job.command.format(n=size, **dict(zip(kinds, files, strict=True))).split()]
-    if size == job.sizes[0]:
+    if size in job.sizes:
         once(command)  # It may have to compile, and the function's first call to import.
         shutil.rmtree("out", ignore_errors=True)
         job.function(size, *files)

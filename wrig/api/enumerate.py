@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, zip_longest
 from typing import Unpack
 
@@ -12,6 +13,7 @@ from formalisms.core.errors import OptionError
 from formalisms.core.templates import Mark, tree_from
 from formalisms.core.trees import Tree
 from formalisms.mcfg.enumeration import languages
+from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
 from wrig.api.kinds import as_mcfg
 
@@ -52,7 +54,12 @@ def _languages(grammar: Grammar, max_length: int | None, trees: bool) -> Iterato
         found = languages(to_mcfg(grammar.trees(), whole_trees=True), lambda token: token[0] in (OPEN, LEAF))
     else:
         found = languages(as_mcfg(grammar).reduced())
-    return islice(found, None if max_length is None else max_length + 1)
+    return islice(iter(partial(_next, found), None), None if max_length is None else max_length + 1)
+
+
+def _next(found: Iterator[dict[Sentence, float]]) -> dict[Sentence, float] | None:
+    with paused_collector():
+        return next(found, None)
 
 
 def _value(tokens: Sentence, trees: bool) -> Sentence | Tree[str] | str:
