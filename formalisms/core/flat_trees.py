@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
-from formalisms.core.arrays import Bools, Ints, owners_of, starts_of
+from formalisms.core.arrays import Bools, Ints, members_of, owners_of, starts_of
 from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 
@@ -53,6 +53,22 @@ class FlatTrees:
         children, roots = np.where(is_leaf, LEAF, 0), np.flatnonzero(depths == 0)
         children[order[up] + 1] = np.diff(up, prepend=len(roots) - 1)
         return FlatTrees(ids, children, np.append(0, roots + 1), vocabulary)
+
+    @staticmethod
+    def toured(
+        closing: Bools, kinds: Ints, texts: list[str], made: Ints, starts: Ints, shown: Bools
+    ) -> "FlatTrees":
+        """Take a tour, which comes to each node as it opens and as it closes.
+
+        A node of some kind then makes a run of `made`: its tokens, and last its label if it is shown.
+        """
+        depths = np.cumsum(np.where(closing, -1, 1) * shown[kinds])[closing]
+        kinds = kinds[closing]
+        places, sizes = members_of(starts, kinds), np.diff(starts)[kinds]
+        is_leaf = np.ones(len(made), dtype=np.bool_)
+        is_leaf[starts[1:][shown] - 1] = False
+        depths = np.repeat(depths + shown[kinds], sizes) - ~is_leaf[places]
+        return FlatTrees.nested(made[places], is_leaf[places], depths, texts)
 
     @staticmethod
     def joined(parts: Sequence["FlatTrees"]) -> "FlatTrees":

@@ -1,4 +1,4 @@
-"""Blocks as Python objects. The forest is copied from at once, and the objects are made lazily."""
+"""Blocks as Python objects or as flat trees. The forest is copied from at once, and objects are made lazily."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from formalisms.core.arrays import Ids, Ints
+from formalisms.core.arrays import Ids, Ints, starts_of
+from formalisms.core.flat_trees import FlatTrees, stable_order
 from formalisms.core.templates import tree_from
 from formalisms.core.trees import Derivation, Step, Tree
 from formalisms.rig.backbone import Backbone
@@ -78,3 +79,34 @@ def derived_trees_of(reader: Reader, block: Block) -> Iterator[Tree[str] | str]:
     (numbers, starts), marks = reader.read(block.forest, block.count), list(reader.marks)
     spans = pairwise(starts.tolist())
     return (tree_from(map(marks.__getitem__, numbers[start:end].tolist())) for start, end in spans)
+
+
+def flat_trees_of(block: Block) -> FlatTrees:
+    backbone, (tour, _), tokens, shown = (
+        block.sampler.backbone,
+        block.tour(),
+        block.node_tokens(),
+        ~block.hidden(),
+    )
+    states, labels = np.unique(
+        backbone.table.lhs[block.forest.rule[: block.nodes][shown]], return_inverse=True
+    )
+    spoken, words = np.unique(tokens[speaks := tokens != SILENT], return_inverse=True)
+    made = np.zeros((block.nodes, 2), dtype=np.int64)
+    made[speaks, 0], made[shown, 1] = words + len(states), labels
+    texts = [backbone.signature(state)[0] for state in states.tolist()]
+    texts += map(block.vocabulary.__getitem__, spoken.tolist())
+    runs, nodes = made[np.column_stack([speaks, shown])], (tour % CLOSING).astype(np.int64)
+    return FlatTrees.toured(tour >= CLOSING, nodes, texts, runs, starts_of(shown * 1 + speaks), shown)
+
+
+def flat_derived_trees_of(reader: Reader, block: Block) -> FlatTrees:
+    numbers, marks = reader.read(block.forest, block.count)[0].astype(np.int64), list(reader.marks)
+    steps = np.array([{"(": 1, "": 0, ")": -1}[mark.bracket] for mark in marks])[numbers]
+    depths, brackets = np.cumsum(steps) - (steps > 0), np.flatnonzero(steps)
+    # Within one depth, brackets open and close in turn.
+    pairs, is_node = brackets[stable_order(depths[brackets])], steps <= 0
+    numbers[pairs[1::2]] = numbers[pairs[::2]]
+    return FlatTrees.nested(
+        numbers[is_node], steps[is_node] == 0, depths[is_node], [mark.text for mark in marks]
+    )

@@ -6,47 +6,23 @@ from itertools import chain
 import numpy as np
 from attrs import evolve
 
-from formalisms.core.arrays import Bools, Floats, Ints, members_of, starts_of
+from formalisms.core.arrays import Floats, members_of, starts_of
 from formalisms.core.flat_trees import LEAF, FlatTrees
 from formalisms.learn.evaluation import Derivations
 from formalisms.parsing.readings import Readings
-from formalisms.rig.backbone import HIDDEN
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.ordering import CLOSING
+from formalisms.sampling.reading import flat_trees_of
 from formalisms.sampling.run import Run
-from formalisms.sampling.voicing import SILENT
 from wrig.api.generate import Corpus
 from wrig.api.parser import Inputs, Parser, readings_of
 
 
-def _toured(
-    closing: Bools, kinds: Ints, texts: list[str], made: Ints, starts: Ints, shown: Bools
-) -> FlatTrees:
-    """Return the trees of a tour, which comes to each node as it opens and as it closes.
-
-    A node of some kind then makes a run of `made`: its tokens, and last its label if it is shown.
-    """
-    depths = np.cumsum(np.where(closing, -1, 1) * shown[kinds])[closing]
-    kinds = kinds[closing]
-    places, sizes = members_of(starts, kinds), np.diff(starts)[kinds]
-    is_leaf = np.ones(len(made), dtype=np.bool_)
-    is_leaf[starts[1:][shown] - 1] = False
-    depths = np.repeat(depths + shown[kinds], sizes) - ~is_leaf[places]
-    return FlatTrees.nested(made[places], is_leaf[places], depths, texts)
-
-
 def _sampled(block: Block) -> tuple[Derivations, Floats]:
-    backbone, (tour, _) = block.sampler.backbone, block.tour()
-    rules, tokens = block.forest.rule[: block.nodes], block.node_tokens()
-    shown = np.append(backbone.origin != HIDDEN, [False, False])[rules]
-    states, labels = np.unique(backbone.table.lhs[rules[shown]], return_inverse=True)
-    made, starts = np.zeros((len(rules), 2), dtype=np.int64), starts_of(shown * 1 + (tokens != SILENT))
-    made[:, 0], made[shown, 1] = tokens.astype(np.int64) + len(states), labels
-    texts = [backbone.signature(state)[0] for state in states.tolist()] + block.vocabulary
-    closing, nodes = tour >= CLOSING, (tour % CLOSING).astype(np.int64)
-    trees = _toured(closing, nodes, texts, made[np.column_stack([tokens != SILENT, shown])], starts, shown)
-    written = backbone.origin[rules[nodes[closing & shown[nodes]]]]
-    return Derivations(trees, written), block.log_probabilities()
+    tour, rules = block.tour()[0], block.forest.rule
+    closed = tour[tour >= CLOSING] % CLOSING
+    written = block.sampler.backbone.origin[rules[closed[~block.hidden()[closed]]]]
+    return Derivations(flat_trees_of(block), written), block.log_probabilities()
 
 
 def sampled(corpus: Corpus) -> tuple[Derivations, Floats]:
@@ -80,7 +56,9 @@ def _read(readings: Readings) -> Derivations:
         list(chain.from_iterable(runs)),
         np.array([name is not None for name in names], dtype=np.bool_),
     )
-    trees = _toured(closing, kinds, texts, np.arange(len(texts)), starts_of(list(map(len, runs))), shown)
+    trees = FlatTrees.toured(
+        closing, kinds, texts, np.arange(len(texts)), starts_of(list(map(len, runs))), shown
+    )
     nodes = kinds[closing & shown[kinds]]
     rules = np.zeros(len(trees.ids), dtype=np.int64)
     rules[trees.children != LEAF] = legend.written[sources[nodes]]

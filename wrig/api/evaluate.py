@@ -22,7 +22,7 @@ from wrig.api.convert import convert
 from wrig.api.derivations import best_parses, sampled
 from wrig.api.generate import generate
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
-from wrig.api.parser import parser
+from wrig.api.parser import Inputs, parser
 from wrig.api.reduce import reduce
 
 
@@ -94,7 +94,7 @@ class _Analyses(NamedTuple):
     logs: Floats
 
     @classmethod
-    def of(cls, grammar: Grammar, data: Sequence[Any], trees: bool) -> "_Analyses":
+    def of(cls, grammar: Grammar, data: Inputs, trees: bool) -> "_Analyses":
         chart = parser(grammar, trees=trees)
         chart.reports = False
         return cls(grammar, best_parses(chart, data), chart.score(data))
@@ -190,7 +190,7 @@ def evaluate(
             grammars, listings = [each for each, _ in normal], [each for _, each in normal]
         # The test sentences differ from those that `generate` gives for training under the same seed.
         corpus = generate(grammars[0], n, seed=digest("evaluate", seed), max_length=max_length)
-        data, (gold, logs) = list(corpus.trees()) if trees else list(corpus), sampled(corpus)
+        data, (gold, logs) = corpus if trees else list(corpus), sampled(corpus)
         true, guess = (_Analyses.of(grammar, data, trees) for grammar in grammars)
         structure = (
             _by_brackets(listings, true, guess, gold, seed) if listings else _by_shapes(true, guess, gold)

@@ -12,10 +12,18 @@ from attrs import field, frozen
 from formalisms.core.arrays import Ids, Ints, starts_of
 from formalisms.core.cores import thread_count
 from formalisms.core.errors import OptionError
+from formalisms.core.flat_trees import FlatTrees
 from formalisms.core.hashing import fresh_seed
 from formalisms.core.trees import Derivation, Tree
 from formalisms.sampling.blocks import Block
-from formalisms.sampling.reading import derivations_of, derived_trees_of, sentences_of, trees_of
+from formalisms.sampling.reading import (
+    derivations_of,
+    derived_trees_of,
+    flat_derived_trees_of,
+    flat_trees_of,
+    sentences_of,
+    trees_of,
+)
 from formalisms.sampling.run import Run
 from formalisms.sampling.sampler import Sampler
 from formalisms.sampling.templates import Reader
@@ -76,6 +84,11 @@ class Corpus:
         if self.grammar.tree_grammar:
             return chain.from_iterable(self._blocks(partial(derived_trees_of, self._tree_reader)))
         return chain.from_iterable(self._blocks(lambda block: trees_of(self.sampler.backbone, block)))
+
+    def tree_blocks(self) -> Iterator[FlatTrees]:
+        """Yield the same trees as arrays, a block at a time."""
+        derives = self.grammar.tree_grammar
+        return self._blocks(partial(flat_derived_trees_of, self._tree_reader) if derives else flat_trees_of)
 
     def derivations(self) -> Iterator[Derivation]:
         view = self._blocks(lambda block: derivations_of(self.sampler.backbone, block), detailed=True)

@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import pairwise, repeat
-from typing import TypeVar, Unpack
+from os import PathLike
+from typing import TypeVar, Unpack, cast
 
 import numpy as np
 from attrs import field, frozen
@@ -24,8 +25,8 @@ from formalisms.parsing.readings import Readings
 from formalisms.rig.inspection import Detail, inspect
 from grammar_lang.source import normal
 from wrig.api.collector import paused_collector
-from wrig.api.generate import Corpus
 from wrig.api.grammar import Grammar, GrammarLike, Settings, load
+from wrig.api.treebanks import blocks_of
 from wrig.corpus.batching import Tally, Task, answered, spelled_trees, tasks
 from wrig.corpus.parses import ParseBlock, Readers, readers_of
 from wrig.corpus.penn import Treebank
@@ -162,9 +163,11 @@ class Parser:
     ) -> Iterator[_Result]:
         """`ask` returns its answer for a batch, and which sentences are outside the language."""
         self.tally = tally = Tally()
-        if self.trees and isinstance(inputs, Corpus):
-            inputs = inputs.trees()
-        blocks = (spelled_trees if self.trees else read_sentences)(inputs, self.encoding)  # type: ignore[arg-type]
+        if self.trees:
+            file = inputs if isinstance(inputs, str | PathLike) else None
+            blocks = spelled_trees(blocks_of(cast(Treebank, inputs), self.encoding), file)
+        else:
+            blocks = read_sentences(cast(Sentences, inputs), self.encoding)
         with self.grammar.explained():
             for task, (result, is_outside) in answered(
                 tasks(blocks, self._engine_of(detail), self.trees, each), ask, self.threads

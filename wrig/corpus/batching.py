@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import islice, pairwise
-from os import PathLike
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,9 +17,8 @@ from formalisms.core.numbering import Numbering
 from formalisms.core.trees import bracket_safe, line_safe
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.engine import Engine
-from wrig.corpus.penn import Treebank, read_tree_blocks
-from wrig.corpus.reading import name_of
-from wrig.corpus.sentences import SentenceBlock, groups_of, renumbered
+from wrig.corpus.reading import File, name_of
+from wrig.corpus.sentences import SentenceBlock, renumbered
 
 _Result = TypeVar("_Result")
 _FIRST_WORK = 1 << 12
@@ -72,12 +70,9 @@ class Task(NamedTuple):
             )
 
 
-def spelled_trees(trees: Treebank, encoding: str | None) -> Iterator[SentenceBlock]:
+def spelled_trees(blocks: Iterable[FlatTrees], file: File | None) -> Iterator[SentenceBlock]:
     """Yield trees as sentences of brackets and leaves."""
-    if isinstance(trees, str | PathLike):
-        blocks, origin, is_escaped = read_tree_blocks(trees, encoding), f"{name_of(trees)}, tree ", True
-    else:
-        blocks, origin, is_escaped = map(FlatTrees.of, groups_of(trees)), "tree ", False
+    origin, is_escaped = "tree " if file is None else f"{name_of(file)}, tree ", file is not None
     # Text k is token 2k + 1 as a label, and 2k + 2 as a leaf.
     number, tokens, first = Numbering([""]), [CLOSE], 1
     for block in blocks:

@@ -67,7 +67,8 @@ def test_samples_lists_and_weights_of_trees_agree_with_rewriting(grammar):
     assert listed(grammar, trees=True) == approx(trees, rel=1e-9)
     assert listed(grammar) == approx(yields_of(trees), rel=1e-9)
     assert_fits(wrig.generate(grammar, 3000, seed=1), yields_of(trees))
-    assert_fits(wrig.generate(grammar, 300, seed=1).trees(), trees)
+    assert_fits((corpus := wrig.generate(grammar, 300, seed=1)).trees(), trees)
+    assert [tree for block in corpus.tree_blocks() for tree in block] == list(corpus.trees())
     for tree, p in list(trees.items())[:3]:
         assert math.exp(wrig.load(grammar).tree_log_probability(tree)) == approx(p, rel=1e-9)
     assert wrig.load(grammar).tree_log_probability(Tree("h", ("a",))) == -math.inf

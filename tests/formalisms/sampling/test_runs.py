@@ -40,6 +40,7 @@ def test_all_views_show_the_same_sentences(text, monkeypatch):
     sentences, found = list(corpus), corpus.token_ids()
     assert len(sentences) == len(corpus) == len(found) == 500
     assert [tree.leaves() for tree in corpus.trees()] == sentences
+    assert [tree for block in corpus.tree_blocks() for tree in block] == list(corpus.trees())
     assert [derivation.steps.leaves() for derivation in corpus.derivations()] == sentences
     assert [tuple(found.vocabulary[k] for k in ids) for ids in found] == sentences
     assert list(islice(wrig.generate(corpus.grammar, seed=3), 500)) == sentences
