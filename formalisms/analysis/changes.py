@@ -45,11 +45,10 @@ class Changes:
 
     def said(self, changes: Sequence[Change]) -> list[Runs]:
         """Return what each node says, or no runs if the grammar has nothing to say there."""
-        backbone, voiced = self.backbone, defaultdict(list)
+        voiced = defaultdict(list)
         for change in dict.fromkeys(change for change in changes if change not in self._known):
             rule, position, code, *codes = change
-            origin = backbone.origin.item(rule)
-            step = Step(backbone.symbol(backbone.table.lhs[rule], codes), origin if origin >= 0 else None)
+            step = self.backbone.step(rule, codes)
             if isinstance(found := self._said(step, position, self.values[code]), Nonterminal):
                 voiced[found.signature].append((change, list(map(self.grammar.code, found.indices))))
             else:

@@ -27,10 +27,14 @@ def owners_of(starts: NDArray[Any]) -> Ints:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
+def ranges(firsts: Ints, sizes: Ints) -> Ints:
+    """Return so many consecutive numbers from each first, range after range."""
+    return np.repeat(firsts - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+
+
 def members_of(starts: Ints, runs: Ints) -> Ints:
     """Return the elements of the given runs, run after run."""
-    sizes = starts[runs + 1] - starts[runs]
-    return np.repeat(starts[runs] - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    return ranges(firsts := starts[runs], starts[runs + 1] - firsts)
 
 
 def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:

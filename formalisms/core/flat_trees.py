@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
-from formalisms.core.arrays import Bools, Ints, members_of, owners_of, starts_of
+from formalisms.core.arrays import Bools, Ints, members_of, owners_of, ranges, starts_of
 from formalisms.core.numbering import Numbering
 from formalisms.core.trees import Tree
 
@@ -125,7 +125,7 @@ class FlatTrees:
         # In this order the roots come first, and then the children of each node in turn.
         sizes, firsts = np.maximum(self.children, 0), np.empty(size, dtype=np.int64)
         firsts[order] = starts_of(sizes[order])[:-1] + size - sizes.sum()
-        return np.asarray(order[np.repeat(firsts - starts_of(sizes)[:-1], sizes) + np.arange(sizes.sum())])
+        return order[ranges(firsts, sizes)]
 
     def rearranged(self, places: Ints) -> Ints:
         """Return the nodes in their new postorder, after each of `below` moves to a place among its siblings."""

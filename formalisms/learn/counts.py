@@ -17,6 +17,7 @@ from formalisms.core.names import Namer
 from formalisms.core.numbering import Numbering
 from formalisms.core.symbols import Nonterminal, Terminal, Variable
 from formalisms.learn.runs import Runs, tallied
+from formalisms.mcfg import dependency_trees
 from formalisms.mcfg.grammar import MCFG, Child, Part, TupleRule, child_variables
 from formalisms.rig.rules import Rule
 from formalisms.wcfg.grammar import WCFG
@@ -82,10 +83,8 @@ class Dependencies(NamedTuple):
 
 def _tuple_rules_in(trees: Dependencies, number: Numbering) -> Runs:
     """Return the rule of each word and of each sentence's root (Kuhlmann 2013). Roots come after all words."""
-    from formalisms.mcfg.dependency_trees import blocks  # Late, since brackets need no kernel.
-
     size, count, sentences = len(trees.heads), len(trees.starts) - 1, owners_of(trees.starts)
-    (owners, places, is_first), times = blocks(trees.heads, trees.starts)
+    (owners, places, is_first), times = dependency_trees.blocks(trees.heads, trees.starts)
     dimensions, (relations, texts) = np.bincount(owners, minlength=size), trees.relations
     kinds, kind = np.unique(dimensions * len(texts) + relations, return_inverse=True)
     names = number(f"{texts[k % len(texts)]}_{k // len(texts)}" for k in kinds.tolist())[kind] * _KINDS

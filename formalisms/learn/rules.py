@@ -34,13 +34,12 @@ def decimals(weights: Floats) -> list[Fraction]:
 
 
 def _useful(grammar: Dense) -> list[int]:
-    """Return the nonterminals of finite derivations. They are so few that importing scipy would take longer."""
-    table = grammar.table()
+    """Return the nonterminals of finite derivations."""
+    table, size = grammar.table(), grammar.size
     tails, heads = graph.uses(table, graph.live_rules(table))
-    met = np.arange(grammar.size) == 0
-    for _ in range(grammar.size):
-        met[heads[met[tails]]] = True
-    return list(np.flatnonzero(met).tolist())
+    # The distinct arcs are so few that `reached` needs no scipy.
+    tails, heads = np.divmod(np.unique(tails * size + heads), size)
+    return list(np.flatnonzero(graph.reached(size, tails, heads, np.array([0]))).tolist())
 
 
 def _rules(grammar: Dense, exact: bool) -> Iterator[tuple[int, list[int], Fraction]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formalisms.core.arrays import Floats, Int, Ints, Records, record, starts_of
+from formalisms.core.arrays import Floats, Int, Ints, Records, ranges, record
 from formalisms.core.compiler import helper, kernel
 from formalisms.core.errors import WrigError
 from formalisms.parsing.forest import EDGE, NONE, Forest, children
@@ -70,8 +70,7 @@ def ranked(forest: Forest, roots: Ints, k: int) -> tuple[Records, Ints, Floats, 
             )
         room = min(8 * room, MAX_CANDIDATES)
     sizes = np.minimum(search.found["size"][roots], search.k).astype(np.int64)
-    starts = starts_of(sizes)
-    places = np.repeat(search.found["first"][roots] - starts[:-1], sizes) + np.arange(starts[-1])
+    places = ranges(search.found["first"][roots], sizes)
     return search.back, search.pool["number"][places].astype(np.int64), -search.pool["cost"][places], sizes
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formalisms.core.arrays import Ints, starts_of
+from formalisms.core.arrays import Ints
 from formalisms.weighted import graph
 
 
@@ -12,14 +12,7 @@ def sweeping_order(size: int, tails: Ints, heads: Ints) -> tuple[Ints, Ints]:
     Arcs lead on to later components. Within one, only those that close a cycle in a depth-first search lead back.
     """
     tails, heads = np.divmod(np.unique(tails * size + heads), size)
-    starts, targets = starts_of(np.bincount(tails, minlength=size)).tolist(), heads.tolist()
-    seen, finished, pending = set[int](), [], list(reversed(range(size)))
-    while pending:
-        if (vertex := pending.pop()) < 0:
-            finished.append(~vertex)
-        elif vertex not in seen:
-            seen.add(vertex)
-            pending += [~vertex, *targets[starts[vertex] : starts[vertex + 1]]]
+    finished = graph.finishing_order(size, tails[::-1], heads[::-1])
     labels, order = graph.components(size, tails, heads)[0], np.array(finished[::-1])
     order = order[np.argsort(-labels[order], kind="stable")]
     return order, labels.max() - labels[order]

@@ -10,6 +10,7 @@ from attrs import Factory, frozen
 from formalisms.core.arrays import Ints
 from formalisms.core.errors import Place
 from formalisms.core.symbols import Index, Nonterminal, Signature, Terminal
+from formalisms.core.trees import Step
 from formalisms.rig.distributions import Fixed
 from formalisms.rig.grammar import WRIG
 from formalisms.rig.inspection import Inspection
@@ -143,6 +144,11 @@ class Backbone:
     def symbol(self, nonterminal: int, codes: Iterable[int]) -> Nonterminal:
         """Return a table nonterminal's written symbol, with the indices that the codes stand for."""
         return self.sorts.decode(self.grammar, self.signature(nonterminal), codes)
+
+    def step(self, rule: int, codes: Iterable[int]) -> Step:
+        """Return the node of a derivation that a written or voiced table rule makes with these indices."""
+        origin = self.origin.item(rule)
+        return Step(self.symbol(self.table.lhs[rule], codes), origin if origin >= 0 else None)
 
     def token(self, rule: int) -> str:
         """Return the token of a table rule that emits one."""

@@ -140,6 +140,11 @@ class WRIG(RIG):
         return index if isinstance(index, int) else self._codes[index]
 
     @property
+    def defined(self) -> set[Signature]:
+        """The nonterminals that have a rule or a voice."""
+        return {*self.rules.by_lhs, *self.voice_index}
+
+    @property
     def all_switches(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.switches, *self.rules.switches]))
 

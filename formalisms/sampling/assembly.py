@@ -101,10 +101,10 @@ class Assembly:
     def _queues(self) -> list[int]:
         """Return each site's queue: the first, unless the grammar is static and its sort is in no key."""
         sites, rows, numbers = self.layers.sites, self.backbone.sorts.rows, dict[Sort, int]()
-        keyed = {sort for site in sites for sort in site.sorts}
-        sorts = [{rows[row] for row in self.grammar.table.candidates(site.key)} - keyed for site in sites]
         if self.backbone.dispatches:
             return [0] * len(sites)
+        keyed = {sort for site in sites for sort in site.sorts}
+        sorts = [{rows[row] for row in self.grammar.table.candidates(site.key)} - keyed for site in sites]
         return [numbers.setdefault(own.pop(), len(numbers) + 1) if own else 0 for own in sorts]
 
     def _grounded(self) -> Ids:

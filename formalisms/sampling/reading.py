@@ -10,7 +10,7 @@ import numpy as np
 from formalisms.core.arrays import Ids, Ints, starts_of
 from formalisms.core.flat_trees import FlatTrees, stable_order
 from formalisms.core.templates import tree_from
-from formalisms.core.trees import Derivation, Step, Tree
+from formalisms.core.trees import Derivation, Tree
 from formalisms.rig.backbone import Backbone
 from formalisms.sampling.blocks import Block
 from formalisms.sampling.ordering import CLOSING
@@ -33,12 +33,7 @@ def trees_of(backbone: Backbone, block: Block) -> Iterator[Tree[str]]:
 
 def derivations_of(backbone: Backbone, block: Block) -> Iterator[Derivation]:
     values = block.forest.values[: block.nodes].copy()
-
-    @cache
-    def step(rule: int, *codes: int) -> Step:
-        origin = int(backbone.origin[rule])
-        return Step(backbone.symbol(backbone.table.lhs[rule], codes), origin if origin >= 0 else None)
-
+    step = cache(lambda rule, *codes: backbone.step(rule, codes))
     arity = cache(lambda rule: backbone.signature(backbone.table.lhs.item(rule))[1])
     trees = _trees(block, lambda node, rule: step(rule, *values[node, : arity(rule)].tolist()))
     stateful = backbone.inspection.stateful
@@ -81,13 +76,8 @@ def derived_trees_of(reader: Reader, block: Block) -> Iterator[Tree[str] | str]:
     return (tree_from(map(marks.__getitem__, numbers[start:end].tolist())) for start, end in spans)
 
 
-def flat_trees_of(block: Block) -> FlatTrees:
-    backbone, (tour, _), tokens, shown = (
-        block.sampler.backbone,
-        block.tour(),
-        block.node_tokens(),
-        ~block.hidden(),
-    )
+def flat_trees_of(block: Block, tour: Ids) -> FlatTrees:
+    backbone, tokens, shown = block.sampler.backbone, block.node_tokens(), ~block.hidden()
     states, labels = np.unique(
         backbone.table.lhs[block.forest.rule[: block.nodes][shown]], return_inverse=True
     )

@@ -62,6 +62,11 @@ def components(size: int, tails: Ints, heads: Ints) -> tuple[Ints, Bools]:
     return labels, cyclic
 
 
+def finishing_order(size: int, tails: Ints, heads: Ints) -> list[int]:
+    """Return all vertices as a depth-first search leaves them. It takes each one's arcs in the order given."""
+    return _finished(_successors(size, tails, heads), range(size), set())
+
+
 def _successors(size: int, tails: Ints, heads: Ints) -> list[list[int]]:
     found: list[list[int]] = [[] for _ in range(size)]
     for tail, head in zip(tails.tolist(), heads.tolist(), strict=True):
@@ -86,7 +91,7 @@ def _finished(successors: list[list[int]], sources: Iterable[int], seen: set[int
 def _small_labels(size: int, tails: Ints, heads: Ints) -> Ints:
     """Kosaraju's two searches."""
     successors, seen, labels, count = _successors(size, tails, heads), set[int](), [0] * size, 0
-    for source in reversed(_finished(_successors(size, heads, tails), range(size), set())):
+    for source in reversed(finishing_order(size, heads, tails)):
         if source not in seen:
             for vertex in _finished(successors, [source], seen):
                 labels[vertex] = count

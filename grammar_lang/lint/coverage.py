@@ -25,7 +25,7 @@ def is_unmatched(backbone: Backbone, state: Ground) -> bool:
 
 def uncovered_nonterminals(setting: Setting) -> Iterator[Fault]:
     backbone, grammar = setting.backbone, setting.backbone.grammar
-    defined = {*grammar.rules.by_lhs, *grammar.voice_index}
+    defined = grammar.defined
     gaps: dict[object, dict[str, int]] = {}
     for number in lowest_stuck(backbone.table, setting.log_inside).tolist():
         state = backbone.ground(number)

@@ -157,7 +157,7 @@ def in_order(diagnostics: Sequence[Diagnostic], modules: Sequence[ast.Module]) -
 
 def _undefined(grammar: WRIG, origins: Origins, scope: Scope) -> Iterator[Diagnostic]:
     """Report each nonterminal that has no rule or voice once, with all of its uses."""
-    defined = {*grammar.rules.by_lhs, *grammar.voice_index}
+    defined = grammar.defined
     uses: dict[Signature, list[tuple[str | int, ...]]] = {}
     if grammar.start.name and grammar.start.signature not in defined:
         uses[grammar.start.signature] = [("start",)]

@@ -66,7 +66,7 @@ class _Lifter:
 
     def dead_ends(self) -> Iterator[Rule]:
         grammar = self.grammar
-        defined = {*grammar.rules.by_lhs, *grammar.voice_index}
+        defined = grammar.defined
         for name, arity in grammar.rules.called:
             if (name, arity) not in defined and not grammar.speaker:
                 yield Rule(Nonterminal(name, [ANY] * arity), [], 0)

@@ -22,7 +22,7 @@ def _sampled(block: Block) -> tuple[Derivations, Floats]:
     tour, rules = block.tour()[0], block.forest.rule
     closed = tour[tour >= CLOSING] % CLOSING
     written = block.sampler.backbone.origin[rules[closed[~block.hidden()[closed]]]]
-    return Derivations(flat_trees_of(block), written), block.log_probabilities()
+    return Derivations(flat_trees_of(block, tour), written), block.log_probabilities()
 
 
 def sampled(corpus: Corpus) -> tuple[Derivations, Floats]:

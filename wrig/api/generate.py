@@ -87,8 +87,9 @@ class Corpus:
 
     def tree_blocks(self) -> Iterator[FlatTrees]:
         """Yield the same trees as arrays, a block at a time."""
-        derives = self.grammar.tree_grammar
-        return self._blocks(partial(flat_derived_trees_of, self._tree_reader) if derives else flat_trees_of)
+        if self.grammar.tree_grammar:
+            return self._blocks(partial(flat_derived_trees_of, self._tree_reader))
+        return self._blocks(lambda block: flat_trees_of(block, block.tour()[0]))
 
     def derivations(self) -> Iterator[Derivation]:
         view = self._blocks(lambda block: derivations_of(self.sampler.backbone, block), detailed=True)

@@ -14,12 +14,14 @@ from formalisms.core.errors import OptionError
 from formalisms.core.hashing import digest, fresh_seed
 from formalisms.core.trees import Derivation, Tree
 from formalisms.learn.counts import Dependencies, mcfg_of, pcfg_of
+from formalisms.mcfg.dependency_trees import cycles
 from wrig.api.collector import paused_collector
 from wrig.api.grammar import Grammar, GrammarLike, GrammarWarning, Settings, load
 from wrig.api.treebanks import tree_blocks
 from wrig.corpus.penn import UNLABELLED, Treebank
 from wrig.corpus.reading import File
 from wrig.corpus.sniffing import content_of
+from wrig.corpus.treebanks import DEPREL, FORM, read_treebank
 
 if TYPE_CHECKING:
     from formalisms.learn.samples import Sample
@@ -48,9 +50,6 @@ class Learning(TypedDict, total=False):
 
 
 def _dependencies(files: Iterable[File], anchor: str, encoding: str | None) -> Iterator[Dependencies]:
-    from formalisms.mcfg.dependency_trees import cycles
-    from wrig.corpus.treebanks import DEPREL, FORM, read_treebank
-
     for batch in (batch for file in files for batch in read_treebank(file, encoding)):
         cyclic = cycles(batch.heads, batch.starts)
         for k in cyclic.nonzero()[0].tolist():
