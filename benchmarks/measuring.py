@@ -14,8 +14,11 @@ _PROCESSES = {
     "adjective": (0.4, 500),
     "role": (0.4, 500),
     "subject": (0.8, 20),
+    "object": (0.7, 5),
+    "oblique": (0.6, 20),
+    "relative": (0.6, 20),
+    "modifier": (0.7, 5),
 }
-_PROCESSES |= {"object": (0.7, 5), "oblique": (0.6, 20), "relative": (0.6, 20), "modifier": (0.7, 5)}
 PAPER = ",".join(f"{name}_discount={d},{name}_strength={s}" for name, (d, s) in _PROCESSES.items())
 """The params of `word-order` that make it testperanto's `white.json`."""
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from formalisms.core.arrays import Bits, Ints, starts_of
+from formalisms.core.arrays import Bits, Ints, ranges, starts_of
 from formalisms.core.symbols import Index, Nonterminal, Signature, Terminal, Variable
 from formalisms.parsing.batches import Batch, TooLargeError
 from formalisms.parsing.context_free import ContextFree, numbered
@@ -44,8 +44,7 @@ def spread(lows: Ints, highs: Ints) -> tuple[Ints, Ints]:
     """Return each number in some ranges, after the number of its range."""
     if (sizes := highs - lows).sum() > MAX_ROWS:
         raise TooLargeError(0, f"{MAX_ROWS:,} ways to apply a rule")
-    owners = np.repeat(np.arange(len(lows)), sizes)
-    return owners, np.arange(len(owners)) + (lows - starts_of(sizes)[:-1])[owners]
+    return np.repeat(np.arange(len(lows)), sizes), ranges(lows, sizes)
 
 
 def matches(keys: Ints, lows: Ints, highs: Ints | None = None) -> tuple[Ints, Ints]:
